@@ -1,0 +1,38 @@
+"""Pick a default encoder that can read the texts."""
+
+import re
+from collections.abc import Sequence
+
+from tailfold.examples import Example
+
+ENCODERS = {
+    "English": "sentence-transformers/all-mpnet-base-v2",
+    "Chinese": "google-bert/bert-base-chinese",
+    "another language, or several": "FacebookAI/xlm-roberta-base",
+}
+# Common in English, and rare in other languages that use its letters.
+_ENGLISH = frozenset(
+    "the and of to it that this with you not for are have has be my they we can when but from what at i is "
+    "she his her would should after".split()
+)
+
+
+def detect_language(examples: Sequence[Example]) -> str:
+    """A key of ENCODERS. In doubt it is the multilingual one, which reads English too."""
+    sample = examples[:: len(examples) // 2000 + 1]
+    text = " ".join(segment for example in sample for parts in example.views.values() for segment in parts)
+    # A Chinese character carries about as much as a word does.
+    words = re.findall(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+", text.lower())
+
+    def share(chosen: Sequence[bool]) -> float:
+        return sum(chosen) / max(len(words), 1)
+
+    has_kana = share([bool(re.search(r"[\u3040-\u30ff]", word)) for word in words]) > 0.02
+    if share(["\u3400" <= word <= "\u9fff" for word in words]) > 0.8 and not has_kana:
+        return "Chinese"
+    if (
+        share([word.isascii() for word in words]) > 0.98
+        and share([word in _ENGLISH for word in words]) > 0.12
+    ):
+        return "English"
+    return "another language, or several"

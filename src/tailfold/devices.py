@@ -1,0 +1,37 @@
+"""Which device computes, and at what precision."""
+
+import os
+from functools import cache
+
+import torch
+
+from tailfold.errors import TailfoldError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@cache
+def best_device() -> torch.device:
+    if chosen := os.environ.get("TAILFOLD_DEVICE"):
+        try:
+            return torch.empty(0, device=chosen).device
+        except (RuntimeError, AssertionError) as error:
+            raise TailfoldError(f"TAILFOLD_DEVICE={chosen} cannot be used. Try cpu, cuda or mps.") from error
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def resolve_precision(wanted: str) -> str:
+    """Mixed precision where the hardware has it, unless fp32 is wanted. Emulating it would be slower."""
+    device = best_device().type
+    if wanted == "fp32" or device == "mps":
+        return "fp32"
+    if device == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def autocast(precision: str) -> torch.autocast:
+    mixed = precision != "fp32"
+    return torch.autocast(best_device().type, DTYPES[precision] if mixed else None, enabled=mixed)

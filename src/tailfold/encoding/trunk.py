@@ -1,0 +1,69 @@
+"""The frozen part of an encoder. Training and prediction both get their features here."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tailfold.devices import DTYPES, autocast, best_device, resolve_precision
+from tailfold.encoding.features import Features, concatenate
+from tailfold.encoding.layers import LayerRange
+from tailfold.encoding.pooling import pool_layers
+from tailfold.encoding.pretrained import load_encoder, load_tokenizer
+from tailfold.encoding.spec import Spec
+from tailfold.encoding.windows import SPAN, Windower
+from tailfold.examples import Segments
+
+_HALF_MAX = float(np.finfo(np.float16).max)
+
+
+class Trunk:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.precision = resolve_precision(spec.precision)
+        self.windower = Windower(load_tokenizer(spec), spec.max_tokens, spec.pools_segments)
+        self.pooled_layers = [layer for layer in spec.layers if spec.is_frozen(layer)]
+        self.layers = None
+        if spec.frozen_layers is not None:
+            wanted = sorted({*self.pooled_layers, *spec.stored_token_layers})
+            self.layers = LayerRange(load_encoder(spec), None, spec.frozen_layers, wanted)
+            self.layers.to(best_device()).eval()
+            # Cast once here, or autocast does it in every batch. Norms and residual sums stay in fp32.
+            for module in self.layers.modules():
+                if isinstance(module, nn.Linear):
+                    module.to(DTYPES[self.precision])
+
+    def encode(self, texts: Sequence[Segments]) -> Features:
+        rows, parts = zip(*self.stream(self.windower(texts)), strict=True)
+        return concatenate(parts).take(np.concatenate(rows).argsort())
+
+    def stream(self, tables: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, Features]]:
+        """Encode tokenized texts in chunks of like length, yielding each chunk's positions and features."""
+        lengths = np.array([len(table) for table in tables])
+        order = np.argsort(-lengths, kind="stable")
+        chunk_tokens = 8192 if best_device().type == "cpu" else 65536
+        for rows in np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // chunk_tokens)) + 1):
+            yield rows, self._encode([tables[row] for row in rows])
+
+    @torch.inference_mode()
+    def _encode(self, tables: list[np.ndarray]) -> Features:
+        spec, table = self.spec, np.concatenate(tables)
+        sizes = np.array([(part[:, SPAN].max() + 1, len(part)) for part in tables])
+        empty = np.zeros((len(table), 0, spec.hidden_size), np.float16)
+        features = Features(sizes, np.zeros((sizes[:, 0].sum(), 0), np.float16), table, empty)
+        if self.layers is not None:
+            with autocast(self.precision):
+                states = self.layers(table, None)
+            if self.pooled_layers:
+                pooled = pool_layers([states[layer] for layer in self.pooled_layers], spec.pooling, features)
+                features.vectors = _half(torch.cat(pooled, dim=1))
+            if spec.stored_token_layers:
+                features.states = _half(torch.stack([states[layer] for layer in spec.stored_token_layers], 1))
+        if spec.fine_tunes or spec.token_layer is not None:
+            return features
+        return Features(sizes * [1, 0], features.vectors, table[:0], empty[:0])
+
+
+def _half(tensor: Tensor) -> np.ndarray:
+    return tensor.clamp(-_HALF_MAX, _HALF_MAX).half().cpu().numpy()

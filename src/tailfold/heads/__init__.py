@@ -1,0 +1,1 @@
+"""The trainable networks and their losses, one package a task."""

@@ -1,0 +1,1 @@
+"""PAI's classifier and its balanced losses."""

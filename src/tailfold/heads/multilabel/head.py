@@ -1,0 +1,38 @@
+"""The multi-label heads: PAI's linear layer (its equation 1), and a stronger one for a frozen trunk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from tailfold.encoding.spec import Spec
+from tailfold.examples import Example
+from tailfold.heads.base import Head, Objective, Output
+from tailfold.heads.inputs import SpanEmbedder, Spans
+from tailfold.heads.multilabel.losses import BalancedLoss
+from tailfold.settings.sections import LabelRecipe
+from tailfold.tasks.multilabel import MultilabelTask
+
+
+class LabelHead(Head):
+    def __init__(self, task: MultilabelTask, recipe: LabelRecipe, spec: Spec) -> None:
+        super().__init__()
+        self.task, self.recipe = task, recipe
+        self.embedder = SpanEmbedder(spec, recipe.width, recipe.dropout) if recipe.head == "mlp" else None
+        self.dropout = nn.Dropout(recipe.dropout)
+        self.classifier = nn.Linear(recipe.width if self.embedder else spec.vector_size, len(task.labels))
+
+    def forward(self, spans: Spans) -> Output:
+        rows = nn.functional.gelu(self.embedder(spans)) if self.embedder else spans.vectors  # (rows, width)
+        return Output(self.classifier(self.dropout(rows)).float())
+
+    def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
+        gold = np.concatenate([self.task.targets(example) for example in training])
+        targets = torch.from_numpy(gold).float().to(sample.vectors.device)  # (rows, labels)
+        if self.embedder:
+            self.embedder.fit(sample)
+            # Starting from the labels' shares saves the first epoch from learning only that they are rare.
+            self.classifier.bias.data.copy_(((targets.sum(dim=0) + 1) / (len(targets) + 2)).logit() / 2)
+        loss = BalancedLoss(self.recipe.loss, targets, self.recipe.beta)
+        return lambda output, rows: loss(output.logits, targets[rows])

@@ -1,0 +1,82 @@
+"""One model of an ensemble: a task's head, over whichever encoder layers train."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tailfold.devices import autocast, best_device, resolve_precision
+from tailfold.encoding.features import Features
+from tailfold.encoding.layers import LayerRange
+from tailfold.encoding.pooling import pool_layers
+from tailfold.encoding.spec import Spec
+from tailfold.heads.base import Head, Output
+from tailfold.heads.inputs import Spans
+from tailfold.heads.multilabel.head import LabelHead
+from tailfold.heads.pairs.head import PairHead
+from tailfold.settings.sections import Recipe
+from tailfold.tasks import Task
+
+HEADS: dict[str, Any] = {"multilabel": LabelHead, "ecpe": PairHead}
+
+
+class Network(nn.Module):
+    def __init__(self, task: Task, recipe: Recipe, spec: Spec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.precision = resolve_precision(recipe.precision)
+        self.head: Head = HEADS[task.name](task, recipe, spec)
+        self.top = None
+        if spec.fine_tunes:
+            from tailfold.encoding.pretrained import (
+                load_encoder,
+            )  # a frozen trunk's heads need no transformers
+
+            read = {*spec.layers, spec.token_layer}
+            wanted = sorted(layer for layer in read if layer is not None and not spec.is_frozen(layer))
+            self.top = LayerRange(load_encoder(spec), spec.frozen_layers, spec.depth, wanted)
+        self.to(best_device())
+
+    def forward(self, features: Features) -> Output:
+        spans = self.read(features)
+        # Predictions come from a head in full precision, so that they barely depend on the batch.
+        with autocast(self.precision if self.training else "fp32"):
+            return self.head(spans)
+
+    def read(self, features: Features) -> Spans:
+        """Join what the trunk stored with what the trainable layers add."""
+        spec = self.spec
+        vectors = _tensor(features.vectors)
+        states: dict[Any, Tensor] = dict(
+            zip(spec.stored_token_layers, _tensor(features.states).unbind(1), strict=True)
+        )
+        if self.top is not None:
+            with autocast(self.precision):
+                states |= self.top(features.table, states.get(spec.frozen_layers))
+            trained = [states[layer] for layer in spec.layers if not spec.is_frozen(layer)]
+            vectors = torch.cat([vectors, *pool_layers(trained, spec.pooling, features)], dim=1)
+        return Spans(features.spans.counts, vectors, states.get(spec.token_layer), features.token_spans())
+
+    @torch.no_grad()
+    def predict(self, features: Features, rows: np.ndarray) -> np.ndarray:
+        """Those rows' probabilities, as (units, columns)."""
+        self.eval()
+        load = features.sizes[rows].sum(axis=1).cumsum()
+        batches = np.split(rows, np.flatnonzero(np.diff(load // 8192)) + 1)
+        return torch.cat([self(features.take(batch)).logits for batch in batches]).sigmoid().cpu().numpy()
+
+    def learnt_state(self) -> dict[str, Tensor]:
+        """What training changes, which is all that a saved model has to hold."""
+        trainable = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
+        state = self.state_dict()
+        return {name: state[name] for name in state if name in trainable or name.startswith("head.")}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        if state.keys() != self.learnt_state().keys():
+            raise ValueError("the weights do not fit the network")
+        self.load_state_dict(state, strict=False)
+
+
+def _tensor(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(best_device()).float()

@@ -1,0 +1,1 @@
+"""JCB's graph network, constrained learning and boundary adjusting."""

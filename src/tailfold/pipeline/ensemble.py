@@ -1,0 +1,86 @@
+"""Fit the vote, decide the validation and test rows, and save the deployable model."""
+
+from typing import Any
+
+import safetensors.numpy
+
+from tailfold.files import link, read_json, sha256
+from tailfold.pipeline.stage import Paths
+from tailfold.prediction.manifest import Manifest, StoredFeatures, StoredModel, write_manifest
+from tailfold.settings.sections import Ensemble
+from tailfold.splitting.plan import Plan
+from tailfold.tasks.candidates import Candidates
+from tailfold.voting.election import Election, Voter
+from tailfold.voting.vote import Rule
+
+
+def run(paths: Paths, settings: Ensemble) -> None:
+    task, examples = paths.prepared()
+    trained = read_json(paths.work("train") / "index.json")
+    election = Election(Candidates(task, examples), Plan.load(paths.work("split") / "plan.json"), settings)
+
+    def voter(fold: int, file: str) -> Voter:
+        return Voter(fold, safetensors.numpy.load_file(paths.work("train") / file))
+
+    voters = [
+        voter(model["fold"], f"{model['name']}/probabilities.safetensors") for model in trained["models"]
+    ]
+    baseline = [voter(fold, f"baseline{fold + 1}.safetensors") for fold in range(len(election.plan.roles))]
+    validation = election.validate(voters)
+    outcomes = {
+        "validation": validation,
+        "test": election.test(voters),
+        "baseline_validation": election.validate(baseline),
+        "baseline_test": election.test(baseline),
+    }
+    for name, outcome in outcomes.items():
+        outcome.save(paths.work("ensemble") / f"{name}.safetensors")
+    rule = election.rule(voters)
+    _save_model(paths, trained, rule)
+
+    measure = task.headline[0]
+    together = validation.score(task, examples)[measure]
+    members = {}
+    for member in trained["members"]:
+        own = [index for index, model in enumerate(trained["models"]) if model["member"] == member]
+        alone = validation if len(own) == len(voters) else election.validate([voters[index] for index in own])
+        members[member] = {
+            f"validation_{measure}": alone.score(task, examples)[measure],
+            "mean_weight": round(float(rule.weights[own].mean()), 4),
+        }
+    best = max(scores[f"validation_{measure}"] for scores in members.values())
+    metrics = {
+        f"validation_{measure}": together,
+        "gain_over_best_member": round(together - best, 4),
+        "members": members,
+        "thresholds": dict(zip(task.columns, rule.thresholds.tolist(), strict=True)),
+        "at_least_one": rule.at_least_one,
+    }
+    paths.write_metrics("ensemble", metrics)
+
+
+def _save_model(paths: Paths, trained: dict[str, Any], rule: Rule) -> None:
+    folder, models = paths.output("model"), []
+    for model, weights in zip(trained["models"], rule.weights.tolist(), strict=True):
+        file = f"weights/{model['name']}.safetensors"
+        link(paths.work("train") / model["name"] / "weights.safetensors", folder / file)
+        models.append(
+            StoredModel(member=model["member"], file=file, sha256=sha256(folder / file), weights=weights)
+        )
+    feature_sets = read_json(paths.work("encode") / "index.json")
+    used = {recipe["features"]: feature_sets[recipe["features"]] for recipe in trained["members"].values()}
+    reading = read_json(paths.work("prepare") / "reading.json")
+    manifest = Manifest(
+        task=read_json(paths.work("prepare") / "task.json"),
+        reading=reading["settings"],
+        label_names=reading["label_names"],
+        features={
+            name: StoredFeatures(view=entry["view"], spec=entry["spec"]) for name, entry in used.items()
+        },
+        members=trained["members"],
+        models=models,
+        method=rule.method,
+        thresholds=rule.thresholds.tolist(),
+        at_least_one=rule.at_least_one,
+    )
+    write_manifest(folder, manifest)

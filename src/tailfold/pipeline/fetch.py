@@ -1,0 +1,81 @@
+"""Gather a dataset's files: a corpus's by checksum, or the project's own from `data/`."""
+
+import os
+import shutil
+from pathlib import Path
+
+import requests
+
+from tailfold.errors import TailfoldError, choices
+from tailfold.files import atomic, read_json, sha256, write_json
+from tailfold.pipeline.stage import Paths, project_root, store
+from tailfold.settings.sections import Fetch
+
+CORPORA = Path("data/corpora.json")
+
+
+def run(paths: Paths, settings: Fetch) -> None:
+    wanted = settings.model_dump(exclude={"corpus", "folds"}, exclude_none=True)
+    wanted |= {f"fold{number}": name for number, name in enumerate(settings.folds, 1)}
+    folder, fetched = paths.work("fetch"), {}
+    for role, name in wanted.items():
+        source = corpus_file(settings.corpus, name) if settings.corpus else _local_file(role, name)
+        fetched[role] = f"{role}/{source.name}"
+        (folder / role).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / fetched[role])
+    write_json(folder / "files.json", fetched)
+    files = [folder / name for name in fetched.values()]
+    metrics = {"files": len(files), "bytes": sum(path.stat().st_size for path in files)}
+    paths.write_metrics("fetch", {**metrics, "sha256": dict(zip(fetched, map(sha256, files), strict=True))})
+
+
+def _local_file(role: str, name: str) -> Path:
+    # DVC watches only data/, so a file elsewhere could change and leave a stale result.
+    if Path(os.path.normpath(name)).parts[0] != "data":
+        raise TailfoldError(
+            f"fetch.{role}: {name} is outside data/. Copy it there, and name it as data/FILE."
+        )
+    if not Path(name).is_file():
+        raise TailfoldError(
+            f"fetch.{role}: there is no {name}. {choices(name, sorted(Path('data').iterdir()))}"
+        )
+    return Path(name)
+
+
+def corpus_file(corpus: str, name: str) -> Path:
+    corpora = read_json(CORPORA) if CORPORA.exists() else {}
+    if corpus not in corpora:
+        raise TailfoldError(f"fetch.corpus: '{corpus}' is not in {CORPORA}. {choices(corpus, corpora)}")
+    checksums = corpora[corpus]["sha256"]
+    if name not in checksums:
+        raise TailfoldError(f"fetch: '{name}' is not a file of {corpus}. {choices(name, checksums)}")
+    address = corpora[corpus]["address"] + name
+    by_hand = (
+        f"To supply it by hand, save {address} as FOLDER/{corpus}/{name} and set TAILFOLD_MIRROR=FOLDER. "
+        f"Its SHA-256 must be {checksums[name]}."
+    )
+
+    def verify(path: Path, origin: object) -> None:
+        if sha256(path) != checksums[name]:
+            raise TailfoldError(f"{origin} is not the published file: its checksum differs. {by_hand}")
+
+    if mirror := os.environ.get("TAILFOLD_MIRROR"):
+        path = project_root() / mirror / corpus / name
+        if not path.is_file():
+            raise TailfoldError(f"TAILFOLD_MIRROR is set, but there is no {path}. {by_hand}")
+        verify(path, path)
+        return path
+    path = store("downloads") / corpus / name
+    if not (path.is_file() and sha256(path) == checksums[name]):
+        with atomic(path) as scratch:
+            try:
+                response = requests.get(address, timeout=60)
+                response.raise_for_status()
+            except requests.RequestException as error:
+                cause = (
+                    type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+                )
+                raise TailfoldError(f"Could not download {name} ({cause}). {by_hand}") from error
+            scratch.write_bytes(response.content)
+            verify(scratch, address)
+    return path

@@ -1,0 +1,52 @@
+"""What every stage is given: its dataset's name, its own section, and where its files go."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tailfold.examples import Example, read_examples
+from tailfold.files import read_json, write_json
+from tailfold.tasks import Task, load_task
+
+DATASET_STAGES = ("fetch", "prepare", "split", "augment", "encode", "train", "ensemble", "evaluate")
+
+
+def project_root() -> Path:
+    """The real workspace, even when an experiment runs in a temporary copy of it."""
+    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def store(name: str) -> Path:
+    """A git-ignored folder that outlives DVC's outputs, shared by all experiments."""
+    return project_root() / ".tailfold" / name
+
+
+@dataclass(frozen=True)
+class Paths:
+    dataset: str
+
+    def work(self, stage: str) -> Path:
+        return Path("work", self.dataset, stage)
+
+    def metrics(self, name: str) -> Path:
+        return Path("metrics", self.dataset, f"{name}.json")
+
+    def plot(self, name: str) -> Path:
+        return Path("metrics", self.dataset, "plots", f"{name}.json")
+
+    def output(self, name: str) -> Path:
+        return Path("outputs", self.dataset, name)
+
+    def write_metrics(self, name: str, metrics: dict[str, Any]) -> None:
+        write_json(self.metrics(name), metrics)
+
+    def prepared(self) -> tuple[Task, list[Example]]:
+        folder = self.work("prepare")
+        return load_task(read_json(folder / "task.json")), read_examples(folder / "examples.jsonl")
+
+    def joined(self, view: str) -> tuple[list[Example], list[int]]:
+        """The joined rows of a view, and their blocks. Their features follow those of the examples."""
+        folder = self.work("augment")
+        rows = read_examples(folder / "joined.jsonl")
+        return (rows, read_json(folder / "blocks.json")) if rows and view in rows[0].views else ([], [])

@@ -1,0 +1,102 @@
+"""Read documents with emotion-cause pairs: JSON Lines, or the ECPE corpus's text format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tailfold.errors import brief
+from tailfold.examples import Example
+from tailfold.reading.clauses import normalize
+from tailfold.reading.identity import identify
+from tailfold.reading.lines import Record, json_records, open_text, source_name
+from tailfold.settings.sections import Prepare
+
+_HEADING = re.compile(r"(\S+)\s+([0-9]{1,6})")
+_PAIR = re.compile(r"\(\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*\)")
+
+
+def read_documents(path: Path, settings: Prepare) -> tuple[list[Example], list[Record]]:
+    records = list(document_records(path))
+    examples = identify(records, settings)
+    for example, record in zip(examples, records, strict=True):
+        clauses = given_clauses(record)
+        example.views = {"text": normalize(clauses)}
+        example.gold = _pairs(record, len(clauses))
+    return examples, records
+
+
+def document_records(path: Path, plain_lines: bool = False) -> Iterator[Record]:
+    """With `plain_lines`, a file in neither format holds one raw text a line."""
+    with open_text(path) as file:
+        head = list(islice(file, 30))
+        lines, start = chain(head, file), "".join(head).lstrip()
+        if path.suffix.lower() in (".jsonl", ".json") or start.startswith("{"):
+            yield from json_records(lines, source_name(path))
+        elif plain_lines and not re.match(rf"{_HEADING.pattern}\s+(\(|1,)", start):
+            yield from (Record(source_name(path), row, {"text": line}) for row, line in enumerate(lines, 1))
+        else:
+            yield from corpus_records(lines, source_name(path))
+
+
+def given_clauses(record: Record) -> list[str]:
+    clauses = record.require("clauses")
+    if not (isinstance(clauses, list) and clauses and all(isinstance(clause, str) for clause in clauses)):
+        raise record.fault(f"clauses is {brief(clauses)}. Give a list of one or more texts.")
+    return clauses
+
+
+def _pairs(record: Record, clauses: int) -> list[list[int]]:
+    pairs = record.require("pairs")
+    if not (isinstance(pairs, list) and all(map(_is_pair, pairs))):
+        raise record.fault(f"pairs is {brief(pairs)}. Write [[emotion, cause], ...], or [] for none.")
+    for pair in pairs:
+        if not all(1 <= number <= clauses for number in pair):
+            raise record.fault(
+                f"the pair {pair} points outside its document. Number clauses from 1 to {clauses}."
+            )
+    return [list(pair) for pair in sorted({(int(emotion), int(cause)) for emotion, cause in pairs})]
+
+
+def _is_pair(pair: Any) -> bool:
+    return (
+        isinstance(pair, list)
+        and len(pair) == 2
+        and all(type(n) in (int, float) and n % 1 == 0 for n in pair)
+    )
+
+
+def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
+    """A document is `id clause_count`, a line of pairs, then `number,category,keyword,text` for each clause."""
+    filled = (
+        Record(source, row, {"line": line.strip()}) for row, line in enumerate(lines, 1) if line.strip()
+    )
+    for start in filled:
+        if not (heading := _HEADING.fullmatch(start.cells["line"])):
+            raise start.fault(
+                f"{brief(start.cells['line'])} should be a document's id and clause count. "
+                "Check the count of the document before it."
+            )
+        count, pairs = int(heading[2]), []
+        body = list(islice(filled, 1))
+        if body and body[0].cells["line"].startswith("("):  # a document with no pair may leave the line empty
+            line = body.pop()
+            if _PAIR.sub("", line.cells["line"]).strip(", \t") not in ("", "()"):
+                raise line.fault(f"{brief(line.cells['line'])} should be pairs, such as (3,2), (3,4).")
+            pairs = [[int(emotion), int(cause)] for emotion, cause in _PAIR.findall(line.cells["line"])]
+        body += islice(filled, max(count - len(body), 0))
+        if len(body) != count:
+            raise start.fault(
+                f"the document should have {count} clauses, but has {len(body)}. Fix the count."
+            )
+        clauses = [_clause_text(line, number) for number, line in enumerate(body, 1)]
+        yield Record(source, start.row, {"id": heading[1], "clauses": clauses, "pairs": pairs})
+
+
+def _clause_text(line: Record, number: int) -> str:
+    # The category and the keyword are gold annotation, and go no further than this.
+    fields = line.cells["line"].split(",", 3)
+    if len(fields) < 4 or fields[0].strip() != str(number):
+        raise line.fault(f"{brief(line.cells['line'])} should be `{number},category,keyword,text`.")
+    return fields[3]

@@ -1,0 +1,83 @@
+"""Open a user's file as text, and say where in it a record came from."""
+
+import io
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tailfold.errors import TailfoldError, brief, choices
+
+STANDARD_INPUT = Path("-")
+
+
+@dataclass
+class Record:
+    source: str
+    row: int  # as an editor or a spreadsheet numbers it
+    cells: dict[str, Any]
+
+    def fault(self, message: str) -> TailfoldError:
+        return TailfoldError(f"{self.source}, row {self.row}: {message}")
+
+    def get(self, column: str) -> Any:
+        """A cell, found whatever the letter case or spacing of its column's name. None if there is none."""
+        return self.cells[column] if column in self.cells else self.cells.get(self.find(column) or "")
+
+    def find(self, column: str) -> str | None:
+        if column in self.cells:
+            return column
+        return next((name for name in self.cells if loose(name) == loose(column)), None)
+
+    def require(self, column: str) -> Any:
+        if (name := self.find(column)) is None:
+            raise self.fault(f"there is no column '{column}'. {choices(column, self.cells)}")
+        return self.cells[name]
+
+    def text(self, column: str) -> str:
+        return as_text(self.require(column))
+
+
+def loose(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def as_text(cell: Any) -> str:
+    # A spreadsheet or a data frame turns whole numbers into floats, and an empty cell into NaN.
+    if isinstance(cell, float) and (cell.is_integer() or cell != cell):
+        cell = int(cell) if cell == cell else None
+    return "" if cell is None else str(cell).strip()
+
+
+def source_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else path.name
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
+    try:
+        with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise TailfoldError(f"{source_name(path)} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def json_records(lines: Iterable[str], source: str) -> Iterator[Record]:
+    for row, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        record = Record(source, row, {})
+        try:
+            record.cells = json.loads(line)
+            # Half a surrogate pair is valid JSON, but no tokenizer or file takes it.
+            json.dumps(record.cells, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise record.fault(
+                f"this is not valid JSON ({error}). Put one whole object on each line."
+            ) from None
+        if not isinstance(record.cells, dict):
+            raise record.fault(f"{brief(record.cells)} is not an object. Put one {{...}} on each line.")
+        yield record

@@ -1,0 +1,119 @@
+"""Read multi-label rows, with their labels in any of the supported forms."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from tailfold.errors import TailfoldError, brief
+from tailfold.examples import Example
+from tailfold.reading.identity import identify
+from tailfold.reading.label_cells import flag, label_lists
+from tailfold.reading.lines import Record, as_text, loose, open_text
+from tailfold.reading.tables import Expected, read_table
+from tailfold.reading.views import Views
+from tailfold.settings.sections import PrepareRows
+
+
+class RowReader:
+    """Reads a dataset's files in turn. The first one settles the label columns and the labels' spelling."""
+
+    def __init__(
+        self, settings: PrepareRows, views: Views, names: list[str], known: Sequence[str] = ()
+    ) -> None:
+        self.settings, self.views = settings, views
+        self.names = names  # what numbered labels stand for
+        self.spellings = {loose(label): label for label in [*self.names, *known]}
+        self.flag_columns: list[str] = []
+
+    def read(self, path: Path, labels_file: Path | None) -> tuple[list[Example], list[Record]]:
+        settings = self.settings
+        records = list(read_table(path, Expected(self.views.columns, settings.columns)))
+        examples = identify(records, settings)
+        labelled = _join(examples, records, labels_file, settings.id or "id") if labels_file else records
+        labels = self._labels(labelled) if records else []
+        # Labels that differ only in case are one label, under its commonest spelling.
+        for label, _ in Counter(label for row in labels for label in row).most_common():
+            self.spellings.setdefault(loose(label), label)
+        for example, record, row in zip(examples, records, labels, strict=True):
+            example.views = self.views(record)
+            example.gold = sorted({self.spellings[loose(label)] for label in row})
+        return examples, records
+
+    def _labels(self, records: Sequence[Record]) -> list[list[str]]:
+        columns = self.settings.labels or self.flag_columns or self._find_flag_columns(records)
+        if self.flag_columns or (not self.names and all(_holds_flags(records, column) for column in columns)):
+            self.flag_columns = columns
+            return [[column for column in columns if _checked_flag(record, column)] for record in records]
+        separator, known = self.settings.label_separator, self.spellings.values()
+        lists = [label_lists(records, column, separator, known) for column in columns]
+        return [
+            [self._named(label, record) for cell in cells for label in cell]
+            for record, *cells in zip(records, *lists, strict=True)
+        ]
+
+    def _find_flag_columns(self, records: Sequence[Record]) -> list[str]:
+        settings = self.settings
+        taken = [*self.views.columns, settings.id or "id", settings.group or "", settings.fold or ""]
+        names = dict.fromkeys(name for record in records for name in record.cells)
+        columns = [
+            name for name in names if loose(name) not in map(loose, taken) and _holds_flags(records, name)
+        ]
+        if not columns:
+            raise TailfoldError(
+                f"{records[0].source} has no 0/1 columns. Name the column that lists the labels, with "
+                f"`labels` (--labels). Its columns: {', '.join(names)}."
+            )
+        return columns
+
+    def _named(self, label: str, record: Record) -> str:
+        if not self.names or (not label.isdecimal() and loose(label) in self.spellings):
+            return label
+        if not (label.isdecimal() and len(label) < 10 and int(label) < len(self.names)):
+            raise record.fault(
+                f"{brief(label)} is not a line of the label names file. Use a number from 0 to "
+                f"{len(self.names) - 1}."
+            )
+        return self.names[int(label)]
+
+
+def _holds_flags(records: Sequence[Record], column: str) -> bool:
+    """True when nearly all filled cells are flags, so that a typing slip is an error and not a lost label."""
+    filled = [cell for record in records if as_text(cell := record.get(column))]
+    strays = [cell for cell in filled if flag(cell) is None]
+    numbered = sum(as_text(cell).isdecimal() for cell in strays) > 1  # classes 0, 1, 2, ...
+    return bool(filled) and len(strays) <= max(len(filled) // 50, len(filled) > 4) and not numbered
+
+
+def _checked_flag(record: Record, column: str) -> bool:
+    if (value := flag(record.require(column))) is None:
+        raise record.fault(
+            f"'{column}' holds {brief(record.get(column))}. Write 0 or 1, or name the label columns with "
+            "`labels` (--labels)."
+        )
+    return value
+
+
+def _join(examples: Sequence[Example], records: Sequence[Record], path: Path, id_column: str) -> list[Record]:
+    labelled: dict[str, Record] = {}
+    for record in read_table(path, Expected([id_column])):
+        if labelled.setdefault(name := record.text(id_column), record) is not record:
+            raise record.fault(f"the id {brief(name)} is also on row {labelled[name].row}. Keep one of them.")
+    joined = []
+    for example, record in zip(examples, records, strict=True):
+        record.require(id_column)
+        if example.id not in labelled:
+            raise record.fault(f"the id {brief(example.id)} is not in {path.name}. Add its labels there.")
+        joined.append(labelled.pop(example.id))
+    for name, record in labelled.items():
+        raise record.fault(f"the id {brief(name)} has no text. Add its row to the table, or remove this one.")
+    return joined
+
+
+def read_names(path: Path) -> list[str]:
+    with open_text(path) as file:
+        names = [" ".join(line.split()) for line in file.read().rstrip().split("\n")]
+    if "" in names:
+        raise Record(path.name, names.index("") + 1, {}).fault(
+            "the line is empty. Put one label on each line."
+        )
+    return names

@@ -1,0 +1,1 @@
+"""The parameters of params.yaml: their schema, and loading them."""

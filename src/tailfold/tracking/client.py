@@ -1,0 +1,154 @@
+"""The only module that imports MLflow."""
+
+import logging
+import os
+import re
+import socket
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import psutil
+from filelock import FileLock
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import Array, Map, Object, Property
+
+from tailfold.errors import TailfoldError
+from tailfold.files import PACKAGE, digest
+
+PARENT = "mlflow.parentRunId"
+_SERVING_NEEDS = ("numpy", "pandas", "pydantic", "safetensors", "torch", "transformers")
+
+logging.getLogger("mlflow").setLevel(logging.ERROR)
+logging.getLogger("alembic").setLevel(logging.ERROR)
+# MLflow's own default waits for minutes on a server that is down.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+
+@contextmanager
+def open_tracker(root: Path) -> Iterator["Tracker"]:
+    try:
+        yield Tracker(root)
+    except MlflowException as error:
+        cause = re.sub(r"//[^/@\s]+@", "//", error.message.splitlines()[0])[:300]  # without credentials
+        raise TailfoldError(
+            f"MLflow failed: {cause}\nCheck MLFLOW_TRACKING_URI, and run again to publish."
+        ) from error
+
+
+class Tracker:
+    def __init__(self, root: Path) -> None:
+        given = os.environ.get("MLFLOW_TRACKING_URI")
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "tailfold")
+        (root / ".tailfold").mkdir(exist_ok=True)
+        # Two processes that create the store at once would crash.
+        with FileLock(root / ".tailfold" / "mlflow.lock"):
+            mlflow.set_tracking_uri(given or f"sqlite:///{root / 'mlflow.db'}")
+            self.client = mlflow.MlflowClient()
+            # Left to itself, a local store would put artifacts in an experiment's temporary folder.
+            local = not given or given.startswith("sqlite")
+            artifacts = (root / "mlartifacts").as_uri() if local else None
+            found = self.client.get_experiment_by_name(name)
+            self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts)
+        self._close_abandoned()
+
+    def start(self, name: str, tags: Mapping[str, str]) -> str:
+        owner = {"tailfold.host": socket.gethostname(), "tailfold.pid": str(os.getpid())}
+        return self.client.create_run(self.experiment, run_name=name, tags={**owner, **tags}).info.run_id
+
+    def finish(self, run: str, status: str = "FINISHED") -> None:
+        self.client.set_terminated(run, status)
+
+    def log(self, run: str, params: Any = None, metrics: Any = None) -> None:
+        """Log nested parameters, and the numbers among nested metrics."""
+        self.client.log_batch(
+            run,
+            params=[Param(key, str(value)[:6000]) for key, value in _flatten(params or {}, ".")],
+            metrics=_metrics(metrics or {}, 0),
+        )
+
+    def log_curve(self, run: str, epochs: Iterable[Mapping[str, float]]) -> None:
+        points = [point for epoch in epochs for point in _metrics(epoch, int(epoch["epoch"]))]
+        self.client.log_batch(run, metrics=[point for point in points if point.key != "epoch"])
+
+    def finished_runs(self, tag: str, value: str) -> dict[str, dict[str, str]]:
+        """Their tags, by run id."""
+        runs = self._search(f"tags.`{tag}` = '{value}' and attributes.status = 'FINISHED'")
+        return {run.info.run_id: run.data.tags for run in runs}
+
+    def tag(self, run: str, name: str, value: str) -> None:
+        self.client.set_tag(run, name, value)
+
+    def log_file(self, run: str, path: Path, folder: str) -> None:
+        self.client.log_artifact(run, str(path), folder)
+
+    def log_model(self, run: str, name: str, folder: Path, text_columns: list[str] | None) -> str:
+        """Log a saved model with the code that serves it, and return its URI. A pair model has no columns."""
+        # A bare "tailfold" would install whatever the package index has under that name, so the code goes along.
+        needs = [f"{package}=={metadata.version(package).split('+')[0]}" for package in _SERVING_NEEDS]
+        mlflow.set_experiment(experiment_id=self.experiment)
+        with mlflow.start_run(run):
+            logged = mlflow.pyfunc.log_model(
+                name=name,
+                loader_module="tailfold.prediction.serving",
+                data_path=str(folder),
+                code_paths=[str(PACKAGE)],
+                signature=_signature(text_columns),
+                pip_requirements=needs,
+            )
+        return logged.model_uri
+
+    def _search(self, query: str) -> list[Any]:
+        return self.client.search_runs([self.experiment], query)
+
+    def _close_abandoned(self) -> None:
+        """A killed process cannot end its own runs."""
+        for run in self._search("attributes.status = 'RUNNING'"):
+            tags = run.data.tags
+            if tags.get("tailfold.host") == socket.gethostname() and not psutil.pid_exists(
+                int(tags["tailfold.pid"])
+            ):
+                self.finish(run.info.run_id, "KILLED")
+
+
+def _signature(text_columns: list[str] | None) -> ModelSignature:
+    if text_columns is not None:
+        inputs = [ColSpec("string", column) for column in text_columns]
+        outputs = [ColSpec(Array("string"), "labels"), ColSpec(Map("double"), "scores")]
+    else:
+        inputs = [
+            ColSpec("string", "text", required=False),
+            ColSpec(Array("string"), "clauses", required=False),
+        ]
+        clause = Object([Property("text", "string"), Property("start", "long"), Property("end", "long")])
+        outputs = [
+            ColSpec(Array(Array("long")), "pairs"),
+            ColSpec(Array(Array("double")), "scores"),
+            ColSpec(Array(clause), "clauses"),
+        ]
+    return ModelSignature(Schema(inputs), Schema(outputs))
+
+
+def _metrics(nested: Mapping[str, Any], step: int) -> list[Metric]:
+    now = int(1000 * time.time())
+    numbers = ((key, value) for key, value in _flatten(nested, "/") if isinstance(value, int | float))
+    return [Metric(key, float(value), now, step) for key, value in numbers]
+
+
+def _flatten(nested: Mapping[str, Any], separator: str) -> Iterator[tuple[str, Any]]:
+    for key, value in nested.items():
+        # Labels become keys, and may hold what MLflow forbids. The digest keeps "C++" apart from "C#".
+        name = re.sub(r"[^\w :-]", "_", key)[:80]
+        name += "" if name == key else f"-{digest(key)[:4]}"
+        if isinstance(value, Mapping):
+            yield from ((name + separator + inner, leaf) for inner, leaf in _flatten(value, separator))
+        else:
+            yield name, value

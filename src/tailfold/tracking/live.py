@@ -1,0 +1,49 @@
+"""Send training curves to MLflow as they grow. Training never waits for that, and never fails with it."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, Self
+
+JOB_TAG = "tailfold.job"
+
+
+class LiveRuns:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.events: SimpleQueue[tuple[str, str, Mapping[str, float] | None] | None] = SimpleQueue()
+        self.thread = Thread(target=self._send, daemon=True)
+
+    def __enter__(self) -> Self:
+        self.thread.start()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.events.put(None)
+        self.thread.join()
+
+    def log(self, key: str, name: str, epoch: Mapping[str, float]) -> None:
+        self.events.put((key, name, epoch))
+
+    def finish(self, key: str) -> None:
+        self.events.put((key, "", None))
+
+    def _send(self) -> None:
+        try:
+            from tailfold.tracking.client import open_tracker
+
+            with open_tracker(self.root) as tracker:
+                running: dict[str, str] = {}
+                for key, name, epoch in iter(self.events.get, None):
+                    if epoch is None:
+                        tracker.finish(running.pop(key))
+                        continue
+                    if key not in running:
+                        running[key] = tracker.start(name, {JOB_TAG: key})
+                    tracker.log_curve(running[key], [epoch])
+                for run in running.values():
+                    tracker.finish(run, "FAILED")
+        except Exception as error:  # publish replays the curves from their files
+            print(f"Training goes on without live curves. {str(error).splitlines()[0]}", file=sys.stderr)

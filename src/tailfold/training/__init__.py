@@ -1,0 +1,1 @@
+"""Fitting one network per member and fold."""

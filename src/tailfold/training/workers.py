@@ -1,0 +1,118 @@
+"""Run training jobs on this machine, side by side where that is quicker."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import torch
+
+from tailfold.devices import best_device
+from tailfold.errors import TailfoldError
+from tailfold.training.job import Job, run_job
+from tailfold.training.loop import Epoch
+
+# Hears a job's share done, with an epoch when one has ended.
+Progress = Callable[[Job, float, Epoch | None], None]
+
+
+def run_jobs(jobs: Sequence[Job], progress: Progress, finished: Callable[[Job], None]) -> None:
+    # A head over a frozen trunk gets one thread: it is too small to use more, and its result then does not
+    # depend on how many run at once. Fine-tuning takes the whole machine.
+    light = [job for job in jobs if not job.spec.fine_tunes and best_device().type == "cpu"]
+    if light:
+        _side_by_side(light, min(_worker_count(), len(light)), progress, finished)
+    for job in jobs:
+        if not any(job is other for other in light):
+            run_job(job, partial(progress, job))
+            finished(job)
+
+
+def _worker_count() -> int:
+    wanted = os.environ.get("TAILFOLD_JOBS", "")
+    if wanted and not (wanted.isdecimal() and int(wanted) > 0):
+        raise TailfoldError(f"TAILFOLD_JOBS={wanted} is not valid. Set it to 1 or more.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(wanted or min(cores, 8))
+
+
+def _side_by_side(
+    jobs: Sequence[Job], count: int, progress: Progress, finished: Callable[[Job], None]
+) -> None:
+    waiting, running = list(reversed(jobs)), {}
+    with _workers(count) as pipes:
+        for pipe in pipes:
+            running[pipe] = waiting.pop()
+            pipe.send(running[pipe])
+        while running:
+            for pipe in wait(list(running)):
+                try:
+                    kind, *details = pipe.recv()
+                except (EOFError, ConnectionError):
+                    raise TailfoldError(
+                        f"The process that trained {running[pipe].name} died, perhaps for lack of memory. "
+                        "Run again with a lower TAILFOLD_JOBS; finished folds are kept."
+                    ) from None
+                if kind == "failed":
+                    raise details[0]
+                if kind == "progress":
+                    progress(running[pipe], *details)
+                    continue
+                done = running.pop(pipe)
+                if waiting:
+                    running[pipe] = waiting.pop()
+                    pipe.send(running[pipe])
+                finished(done)
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[list[Any]]:
+    context = multiprocessing.get_context("spawn")
+    pipes = [context.Pipe() for _ in range(count)]
+    processes = [context.Process(target=_serve, args=(theirs,), daemon=True) for _, theirs in pipes]
+    for process, (_, theirs) in zip(processes, pipes, strict=True):
+        process.start()
+        theirs.close()
+    try:
+        yield [ours for ours, _ in pipes]
+    finally:
+        for process in processes:
+            process.terminate()
+            process.join()
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    torch.set_num_threads(1)
+    last_sent = 0.0
+
+    def report(done: float, epoch: Epoch | None) -> None:
+        nonlocal last_sent
+        if epoch or time.monotonic() - last_sent > 0.5:
+            last_sent = time.monotonic()
+            pipe.send(("progress", done, epoch))
+
+    while True:
+        job = pipe.recv()
+        try:
+            run_job(job, report)
+            pipe.send(("finished",))
+        except (TailfoldError, OSError) as error:
+            pipe.send(("failed", error))
+        except Exception:
+            pipe.send(("failed", RuntimeError(f"{job.name} failed:\n{traceback.format_exc()}")))
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

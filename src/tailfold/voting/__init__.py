@@ -1,0 +1,1 @@
+"""From many models' probabilities to one decision."""

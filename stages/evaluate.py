@@ -1,0 +1,6 @@
+"""The evaluate stage. Its work is in src/tailfold/pipeline/evaluate.py."""
+
+import checkout
+
+if __name__ == "__main__":
+    checkout.run("evaluate")

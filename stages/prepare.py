@@ -1,0 +1,6 @@
+"""The prepare stage. Its work is in src/tailfold/pipeline/prepare.py."""
+
+import checkout
+
+if __name__ == "__main__":
+    checkout.run("prepare")
