@@ -152,6 +152,7 @@ stages:
       - src/tailfold/encoding
       - src/tailfold/splitting
       - src/tailfold/tracking
+      - src/tailfold/nested.py
       - src/tailfold/devices.py
       - src/tailfold/progress.py
       - stages/checkout.py
@@ -188,6 +189,7 @@ stages:
       - stages/ensemble.py
       - src/tailfold/pipeline/ensemble.py
       - src/tailfold/voting
+      - src/tailfold/scoring
       - src/tailfold/splitting
       - src/tailfold/encoding/__init__.py
       - src/tailfold/encoding/spec.py
@@ -218,10 +220,14 @@ stages:
     deps:
       - work/${item.dataset}/prepare
       - work/${item.dataset}/split
+      - work/${item.dataset}/fetch/published.json
+      - work/${item.dataset}/train/index.json
       - work/${item.dataset}/ensemble
+      - metrics/${item.dataset}/ensemble.json
       - stages/evaluate.py
       - src/tailfold/pipeline/evaluate.py
       - src/tailfold/voting
+      - src/tailfold/scoring
       - src/tailfold/splitting
       - src/tailfold/report
       - stages/checkout.py
@@ -236,6 +242,7 @@ stages:
       - src/tailfold/pipeline/launch.py
       - src/tailfold/pipeline/stage.py
     outs:
+      - work/${item.dataset}/evaluate
       - outputs/${item.dataset}/predictions.jsonl
       - outputs/${item.dataset}/report.html
       - metrics/${item.dataset}/evaluate.json

@@ -8,7 +8,7 @@ from typing import Any
 
 from tailfold.files import write_json_lines
 
-# What a text is to the encoder: pieces that it joins with its separator. A document's pieces are its clauses.
+# What a text is to the encoder: a row's pieces, which it joins with its separator, or a document's clauses.
 Segments = list[str]
 # Label names, or 1-based [emotion, cause] pairs.
 Answer = list[Any]

@@ -12,8 +12,7 @@ ENCODERS = {
 }
 # Common in English, and rare in other languages that use its letters.
 _ENGLISH = frozenset(
-    "the and of to it that this with you not for are have has be my they we can when but from what at i is "
-    "she his her would should after".split()
+    ["the", "and", "of", "to", "it", "that", "this", "with", "you", "not", "for", "are", "have", "has", "be", "my", "they", "we", "can", "when", "but", "from", "what", "at", "i", "is", "she", "his", "her", "would", "should", "after"]
 )
 
 

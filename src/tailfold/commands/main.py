@@ -53,6 +53,10 @@ def _parser() -> argparse.ArgumentParser:
 
     export = command("export", "copy a model with its encoders, for use with no network", takes_model=True)
     export.add_argument("folder", type=Path, help="a new folder")
+
+    compare = command("compare", "tell whether a change helped, between two experiments or git revisions")
+    compare.add_argument("first", metavar="A", help="a DVC experiment, a git revision, or workspace")
+    compare.add_argument("second", metavar="B", help="the one to compare with it")
     return parser
 
 

@@ -9,6 +9,7 @@ from tailfold.prediction.model import Model
 from tailfold.reading.documents import read_documents
 from tailfold.reading.rows import RowReader
 from tailfold.report.terminal import table
+from tailfold.scoring.answers import Answers
 from tailfold.settings.sections import PrepareRows
 
 
@@ -25,7 +26,8 @@ def run(options: Namespace) -> None:
         raise TailfoldError(f"{options.file.name} has no rows.")
     gold = [example.gold for example in examples]
     predicted = [line[task.answer_key] for _, line in model.stream(records)]
-    scores, breakdown = task.score(gold, predicted), task.breakdown(gold, predicted)
+    answers = Answers(task, gold, predicted)
+    scores, breakdown = answers.rounded(), answers.breakdown()
     if options.json:
         print(
             json.dumps({"rows": len(examples), **scores, "labels": breakdown}, indent=2, ensure_ascii=False)

@@ -1,7 +1,6 @@
 """Tokenize texts into overlapping windows, so that nothing is cut off."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,19 +28,25 @@ class Windower:
 
     def __call__(self, texts: Sequence[Segments]) -> list[np.ndarray]:
         """A (tokens, 4) table for each text, its windows one after another."""
+        # Clauses run on as prose, and some tokenizers mark a word that follows a space.
+        space = " " if self.pools_segments else ""
+        segments = [space * bool(index) + segment for text in texts for index, segment in enumerate(text)]
         # Splitting special tokens keeps a "[SEP]" in the user's text as plain text.
-        segments = list(chain(*texts))
         ids = iter(self.tokenizer(segments, add_special_tokens=False, split_special_tokens=True)["input_ids"])
         return [self._table([next(ids) for _ in text]) for text in texts]
 
     def _table(self, segments: list[list[int]]) -> np.ndarray:
-        rows = [
-            (token, index, position == 0) if self.pools_segments else (token, 0, False)
-            for index, segment in enumerate(segments)
-            for position, token in enumerate([*segment, self.separator])
-        ]
-        body, closing = np.array(rows[:-1], dtype=np.int32).reshape(-1, 3), rows[-1]
-        opening = [(token, -1, False) if self.pools_segments else (token, 0, True) for token in self.prefix]
+        if self.pools_segments:
+            rows = [
+                (token, n, at == 0)
+                for n, ids in enumerate(segments)
+                for at, token in enumerate(ids or [self.separator])
+            ]
+            opening, closing = [(token, -1, False) for token in self.prefix], (self.separator, -1, False)
+        else:
+            *rows, closing = [(token, 0, False) for ids in segments for token in (*ids, self.separator)]
+            opening = [(token, 0, True) for token in self.prefix]
+        body = np.array(rows, dtype=np.int32).reshape(-1, 3)
         windows = []
         for start, owned_from, owned_to in window_bounds(len(body), self.room):
             part = body[start : start + self.room].copy()

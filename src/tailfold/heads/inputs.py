@@ -38,13 +38,25 @@ class Standardize(nn.Module):
         return torch.addcmul(-self.mean * self.scale, values, self.scale)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, drawing the mask can cost more than the layer after it, so each draw here serves 8 values."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or input.device.type != "cpu":
+            return super().forward(input)
+        dropped = min(round(256 * self.p), 255)
+        draws = torch.empty(input.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+        kept = draws.view(torch.uint8)[: input.numel()].view(input.shape) >= dropped
+        return input * kept.to(input.dtype).mul_(256 / (256 - dropped))
+
+
 class SpanEmbedder(nn.Module):
     """Project a span's pooled layers, and add the maximum of its projected tokens, which finds telling words."""
 
     def __init__(self, spec: Spec, width: int, dropout: float) -> None:
         super().__init__()
         self.standardize_vectors = Standardize(spec.vector_size)
-        self.project_vectors = nn.Sequential(nn.Dropout(dropout), nn.Linear(spec.vector_size, width))
+        self.project_vectors = nn.Sequential(Dropout(dropout), nn.Linear(spec.vector_size, width))
         if spec.token_layer is not None:
             self.standardize_tokens = Standardize(spec.hidden_size)
             self.project_tokens = nn.Linear(spec.hidden_size, width)

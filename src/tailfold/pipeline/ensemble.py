@@ -26,33 +26,32 @@ def run(paths: Paths, settings: Ensemble) -> None:
         voter(model["fold"], f"{model['name']}/probabilities.safetensors") for model in trained["models"]
     ]
     baseline = [voter(fold, f"baseline{fold + 1}.safetensors") for fold in range(len(election.plan.roles))]
-    validation = election.validate(voters)
-    outcomes = {
-        "validation": validation,
-        "test": election.test(voters),
-        "baseline_validation": election.validate(baseline),
-        "baseline_test": election.test(baseline),
+    by_member = {
+        member: [n for n, model in enumerate(trained["models"]) if model["member"] == member]
+        for member in trained["members"]
     }
-    for name, outcome in outcomes.items():
-        outcome.save(paths.work("ensemble") / f"{name}.safetensors")
+    teams = {"vote": voters, "baseline": baseline}
+    teams |= {f"members/{member}": [voters[n] for n in own] for member, own in by_member.items()}
+    measure, scores = task.headline[0], {}
+    for name, team in teams.items():
+        validation = election.validate(team)
+        validation.save(paths.work("ensemble") / name / "validation.safetensors")
+        election.test(team).save(paths.work("ensemble") / name / "test.safetensors")
+        scores[name] = validation.answers(task, examples).rounded()[measure]
     rule = election.rule(voters)
     _save_model(paths, trained, rule)
 
-    measure = task.headline[0]
-    together = validation.score(task, examples)[measure]
-    members = {}
-    for member in trained["members"]:
-        own = [index for index, model in enumerate(trained["models"]) if model["member"] == member]
-        alone = validation if len(own) == len(voters) else election.validate([voters[index] for index in own])
-        members[member] = {
-            f"validation_{measure}": alone.score(task, examples)[measure],
-            "mean_weight": round(float(rule.weights[own].mean()), 4),
-        }
-    best = max(scores[f"validation_{measure}"] for scores in members.values())
+    best = max(scores[f"members/{member}"] for member in by_member)
     metrics = {
-        f"validation_{measure}": together,
-        "gain_over_best_member": round(together - best, 4),
-        "members": members,
+        f"validation_{measure}": scores["vote"],
+        "gain_over_best_member": round(scores["vote"] - best, 4),
+        "members": {
+            member: {
+                f"validation_{measure}": scores[f"members/{member}"],
+                "mean_weight": round(rule.weights[own].mean(), 4),
+            }
+            for member, own in by_member.items()
+        },
         "thresholds": dict(zip(task.columns, rule.thresholds.tolist(), strict=True)),
         "at_least_one": rule.at_least_one,
     }

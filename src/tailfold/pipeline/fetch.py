@@ -24,6 +24,8 @@ def run(paths: Paths, settings: Fetch) -> None:
         (folder / role).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / fetched[role])
     write_json(folder / "files.json", fetched)
+    published = read_json(CORPORA)[settings.corpus].get("published", []) if settings.corpus else []
+    write_json(folder / "published.json", published)
     files = [folder / name for name in fetched.values()]
     metrics = {"files": len(files), "bytes": sum(path.stat().st_size for path in files)}
     paths.write_metrics("fetch", {**metrics, "sha256": dict(zip(fetched, map(sha256, files), strict=True))})

@@ -9,7 +9,7 @@ from tailfold.files import digest, read_json, sha256
 from tailfold.pipeline.stage import DATASET_STAGES, Paths, project_root
 from tailfold.reading.views import Views
 from tailfold.report.terminal import score_table
-from tailfold.settings.params import Dataset, Params
+from tailfold.settings.params import Params
 from tailfold.settings.sections import PrepareRows
 from tailfold.tracking.client import PARENT, Tracker, open_tracker
 from tailfold.tracking.live import JOB_TAG
@@ -22,7 +22,7 @@ def run(params: Params) -> None:
     for paths in everywhere:
         print(score_table(paths.dataset, read_json(paths.metrics("scores"))))
         print(f"report: {paths.output('report.html')}\n")
-    settings = {name: _settings(dataset) for name, dataset in params.datasets.items()}
+    settings = {name: dataset.as_dict() for name, dataset in params.datasets.items()}
     results = [
         sha256(path)
         for paths in everywhere
@@ -54,21 +54,6 @@ def run(params: Params) -> None:
     print(f"MLflow run: {name}")
 
 
-def _settings(dataset: Dataset) -> dict[str, Any]:
-    """Every parameter, with defaults filled in. What all members share stands once, as in params.yaml."""
-    members = {name: recipe.model_dump() for name, recipe in dataset.train.items()}
-    first = next(iter(members.values()))
-    shared = {
-        key: value for key, value in first.items() if all(own[key] == value for own in members.values())
-    }
-    train = {
-        name: {k: v for k, v in own.items() if k not in shared or k == "features"}
-        for name, own in members.items()
-    }
-    sections = {stage: getattr(dataset, stage).model_dump() for stage in DATASET_STAGES if stage != "train"}
-    return {**sections, "train": {**shared, "members": train}}
-
-
 def _provenance(everywhere: list[Paths]) -> dict[str, str]:
     head = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True)
     tags = {
@@ -94,7 +79,6 @@ def _log_stages(tracker: Tracker, parent: str, paths: Paths, settings: dict[str,
 def _log_folds(tracker: Tracker, parent: str, paths: Paths) -> None:
     trained = read_json(paths.work("train") / "index.json")
     for model in trained["models"]:
-        curve = read_json(paths.work("train") / model["name"] / "curve.json")
         live = [
             run for run, tags in tracker.finished_runs(JOB_TAG, model["key"]).items() if PARENT not in tags
         ]
@@ -102,14 +86,14 @@ def _log_folds(tracker: Tracker, parent: str, paths: Paths) -> None:
             tracker.tag(child := live[0], PARENT, parent)
         else:
             child = tracker.start(f"{paths.dataset}/{model['name']}", {PARENT: parent, JOB_TAG: model["key"]})
-            tracker.log_curve(child, curve["epochs"])
+            tracker.log_curve(child, model["epochs"])
             tracker.finish(child)
         settings = {
             "member": model["member"],
             "fold": model["fold"] + 1,
             **trained["members"][model["member"]],
         }
-        tracker.log(child, settings, {"kept_epoch": curve["kept_epoch"]})
+        tracker.log(child, settings, {"kept_epoch": model["kept_epoch"]})
 
 
 def _log_model(tracker: Tracker, parent: str, paths: Paths, params: Params) -> None:

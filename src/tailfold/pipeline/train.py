@@ -34,8 +34,8 @@ def run(paths: Paths, members: dict[str, Recipe]) -> None:
     for member, fold, job in planned:
         for path in job.folder.iterdir():
             link(path, folder / job.name / path.name)
-        models.append({"name": job.name, "member": member, "fold": fold, "key": job.folder.name})
-        curves[job.name] = read_json(job.folder / "curve.json")
+        curves[job.name] = curve = read_json(job.folder / "curve.json")
+        models.append({"name": job.name, "member": member, "fold": fold, "key": job.folder.name, **curve})
     _train_baseline(paths)
     recipes = {name: recipe.model_dump() for name, recipe in members.items()}
     write_json(folder / "index.json", {"members": recipes, "models": models})

@@ -31,7 +31,12 @@ def split_clauses(text: str) -> list[tuple[int, int]]:
 
 
 def normalize(clauses: list[str]) -> list[str]:
-    """Drop what differs between a corpus and raw text: outer punctuation, and spaces between Chinese words."""
+    """Make a corpus and raw text alike: no spaces between Chinese words, and the same closing marks.
+
+    An encoder reads clauses that end in commas better than clauses joined by its separator token.
+    """
     whole = " ".join(clauses)
-    joiner = "" if len(_HAN.findall(whole)) > len(_WORD.findall(whole)) else " "
-    return [joiner.join(clause.split()).strip(f" {_MARKS}{_QUOTES}") for clause in clauses]
+    chinese = len(_HAN.findall(whole)) > len(_WORD.findall(whole))
+    space, comma, stop = ("", "，", "。") if chinese else (" ", ",", ".")
+    bare = [space.join(clause.split()).strip(f" {_MARKS}{_QUOTES}") for clause in clauses]
+    return [clause + (comma if number < len(bare) else stop) for number, clause in enumerate(bare, 1)]

@@ -46,6 +46,21 @@ class Dataset:
     ensemble: sections.Ensemble
     evaluate: sections.Evaluate
 
+    def as_dict(self) -> dict[str, Any]:
+        """Every parameter, with defaults filled in. What all members share stands once, as in params.yaml."""
+        members = {name: recipe.model_dump() for name, recipe in self.train.items()}
+        first = next(iter(members.values()))
+        shared = {key: first[key] for key in first if all(own[key] == first[key] for own in members.values())}
+        shared.pop("features", None)
+        overrides = {
+            name: {key: own[key] for key in own if key not in shared} for name, own in members.items()
+        }
+        train = {**shared, "members": overrides}
+        return {
+            stage: train if stage == "train" else section.model_dump()
+            for stage, section in vars(self).items()
+        }
+
 
 @dataclass(frozen=True)
 class Params:
@@ -54,13 +69,17 @@ class Params:
 
 
 def load_params(path: Path) -> Params:
+    return parse_params(path.read_bytes())
+
+
+def parse_params(content: bytes | str) -> Params:
     try:
-        file = check(_File, yaml.safe_load(path.read_bytes()), "")
+        file = check(_File, yaml.safe_load(content), "")
         for name in file.active:
             _require(name, file.datasets, "active")
         datasets = {name: _dataset(file.datasets[name], f"datasets.{name}") for name in file.active}
     except (TailfoldError, yaml.YAMLError) as error:
-        raise TailfoldError(f"{path.name}: {error}") from None
+        raise TailfoldError(f"params.yaml: {error}") from None
     return Params(datasets, file.publish)
 
 

@@ -142,7 +142,6 @@ class PairRecipe(Recipe):
     emotion_guidance: bool = True
     clause_weight: Weight = 10
     ranking_weight: Weight = 1
-    sequence_layer: bool = True
     emotion_prior: bool = True
     standardize: bool = True
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from tailfold.examples import Answer, Example
 
+# (kind, item): ("billing", "billing"), or ("emotion", 3).
+Items = set[tuple[str, Any]]
+
 
 class Task(Protocol):
     name: ClassVar[str]
@@ -35,10 +38,20 @@ class Task(Protocol):
     def named_scores(self, example: Example, scores: np.ndarray) -> Any:
         """Every candidate's score, as a prediction shows it."""
 
-    def score(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, float]: ...
+    @property
+    def kinds(self) -> list[str]: ...
 
-    def breakdown(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> list[dict[str, Any]]:
-        """Support, precision, recall and F1 for each kind of answer."""
+    def items(self, answer: Answer) -> Items:
+        """What the scores count in an answer, each under one of `kinds`."""
+
+    def measures(self, totals: np.ndarray) -> dict[str, float]:
+        """The scores, from the (3, kinds) counts of hits, predicted items and gold items."""
+
+    @property
+    def breakdown_kinds(self) -> list[str]: ...
+
+    def breakdown_items(self, answer: Answer, gold: Answer) -> Items:
+        """Like `items`, for the report's table of where the model does well and badly."""
 
     def describe(self, examples: Sequence[Example]) -> dict[str, Any]:
         """Counts of the gold answers."""
@@ -55,10 +68,3 @@ def precision_recall_f1(hits: Any, predicted: Any, gold: Any) -> dict[str, np.nd
         "recall": ratio(hits, gold),
         "f1": ratio(2 * hits, predicted + gold),
     }
-
-
-def tally(gold: Sequence[set[Any]], predicted: Sequence[set[Any]], prefix: str = "") -> dict[str, float]:
-    """Precision, recall and F1 of one set for each example, counted over all of them."""
-    hits = sum(len(true & guess) for true, guess in zip(gold, predicted, strict=True))
-    scores = precision_recall_f1(hits, sum(map(len, predicted)), sum(map(len, gold)))
-    return {prefix + name: float(value) for name, value in scores.items()}

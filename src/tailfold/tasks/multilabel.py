@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tailfold.examples import Answer, Example
-from tailfold.tasks.base import precision_recall_f1, ratio, tally
+from tailfold.tasks.base import Items, precision_recall_f1, ratio
 
 
 @dataclass
@@ -27,6 +26,8 @@ class MultilabelTask:
     def columns(self) -> list[str]:
         return self.labels
 
+    kinds = breakdown_kinds = columns
+
     def unit_count(self, example: Example) -> int:
         return 1
 
@@ -42,33 +43,24 @@ class MultilabelTask:
     def named_scores(self, example: Example, scores: np.ndarray) -> dict[str, float]:
         return dict(zip(self.labels, scores[0].tolist(), strict=True))
 
-    def score(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, float]:
-        present = [row for row in self.breakdown(gold, predicted) if row["support"]]
-        precision, recall, f1 = (
-            sum(row[name] for row in present) / max(len(present), 1) for name in ("precision", "recall", "f1")
-        )
-        return {
-            "macro_precision": precision,
-            "macro_recall": recall,
-            "macro_f1": f1,
-            **tally([set(labels) for labels in gold], [set(labels) for labels in predicted], "micro_"),
-            # ValueEval's own measure, which is not the mean of the labels' F1.
-            "official_f1": float(ratio(2 * precision * recall, precision + recall)),
-        }
+    def items(self, answer: Answer) -> Items:
+        return {(label, label) for label in answer}
 
-    def breakdown(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> list[dict[str, Any]]:
-        support, guesses = Counter(chain(*gold)), Counter(chain(*predicted))
-        hits = Counter(
-            label for true, guess in zip(gold, predicted, strict=True) for label in true if label in guess
-        )
-        rows = []
-        # A gold label that the model never learnt is still a miss.
-        for label in dict.fromkeys([*self.labels, *support]):
-            scores = precision_recall_f1(hits[label], guesses[label], support[label])
-            rows.append(
-                {"name": label, "support": support[label], **{k: float(v) for k, v in scores.items()}}
-            )
-        return rows
+    def measures(self, totals: np.ndarray) -> dict[str, float]:
+        present = totals[:, totals[2] > 0]  # a label with no gold positive is skipped
+        macro = {name: ratio(each.sum(), len(each)) for name, each in precision_recall_f1(*present).items()}
+        scores = {
+            **{f"macro_{name}": value for name, value in macro.items()},
+            **{f"micro_{name}": value for name, value in precision_recall_f1(*totals.sum(axis=1)).items()},
+            # ValueEval's own measure, which is not the mean of the labels' F1.
+            "official_f1": ratio(
+                2 * macro["precision"] * macro["recall"], macro["precision"] + macro["recall"]
+            ),
+        }
+        return {name: float(value) for name, value in scores.items()}
+
+    def breakdown_items(self, answer: Answer, gold: Answer) -> Items:
+        return self.items(answer)
 
     def describe(self, examples: Sequence[Example]) -> dict[str, Any]:
         counts = Counter(dict.fromkeys(self.labels, 0))

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tailfold.examples import Answer, Example
-from tailfold.tasks.base import tally
+from tailfold.tasks.base import Items, precision_recall_f1
 
 _DISTANCES = ("same clause", "1 apart", "2 apart", "3 apart", "4 or more apart")
+_DOCUMENTS = {1: "in documents with one pair", 2: "in documents with several"}
 
 
 @lru_cache(maxsize=256)
@@ -57,24 +58,26 @@ class PairTask:
         candidates = self.candidates(example).tolist()
         return [[*pair, score] for pair, score in zip(candidates, scores[:, 0].tolist(), strict=True)]
 
-    def score(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> dict[str, float]:
-        scores = {}
-        for name, part in (("pair_", slice(0, 2)), ("emotion_", slice(0, 1)), ("cause_", slice(1, 2))):
-            true, guessed = (
-                [{tuple(pair[part]) for pair in pairs} for pairs in side] for side in (gold, predicted)
-            )
-            scores |= tally(true, guessed, name)
-        return scores
+    @property
+    def kinds(self) -> list[str]:
+        return ["pair", "emotion", "cause"]
 
-    def breakdown(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> list[dict[str, Any]]:
-        rows = []
-        for distance, name in enumerate(_DISTANCES):
-            true, guessed = (
-                [{(e, c) for e, c in pairs if min(abs(e - c), 4) == distance} for pairs in side]
-                for side in (gold, predicted)
-            )
-            rows.append({"name": name, "support": sum(map(len, true)), **tally(true, guessed)})
-        return rows
+    def items(self, answer: Answer) -> Items:
+        return {item for e, c in answer for item in (("pair", (e, c)), ("emotion", e), ("cause", c))}
+
+    def measures(self, totals: np.ndarray) -> dict[str, float]:
+        scores = precision_recall_f1(*totals)
+        return {
+            f"{kind}_{name}": float(scores[name][n]) for n, kind in enumerate(self.kinds) for name in scores
+        }
+
+    @property
+    def breakdown_kinds(self) -> list[str]:
+        return [*_DISTANCES, *_DOCUMENTS.values()]
+
+    def breakdown_items(self, answer: Answer, gold: Answer) -> Items:
+        by_distance = {(_DISTANCES[min(abs(e - c), 4)], (e, c)) for e, c in answer}
+        return by_distance | {(_DOCUMENTS[min(len(gold), 2)], (e, c)) for e, c in answer if gold}
 
     def describe(self, examples: Sequence[Example]) -> dict[str, Any]:
         pairs = sum(len(example.gold) for example in examples)

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
@@ -22,6 +23,7 @@ from mlflow.types.schema import Array, Map, Object, Property
 
 from tailfold.errors import TailfoldError
 from tailfold.files import PACKAGE, digest
+from tailfold.nested import flatten
 
 PARENT = "mlflow.parentRunId"
 _SERVING_NEEDS = ("numpy", "pandas", "pydantic", "safetensors", "torch", "transformers")
@@ -71,7 +73,7 @@ class Tracker:
         """Log nested parameters, and the numbers among nested metrics."""
         self.client.log_batch(
             run,
-            params=[Param(key, str(value)[:6000]) for key, value in _flatten(params or {}, ".")],
+            params=[Param(key, str(value)[:6000]) for key, value in flatten(params or {}, ".", _legal)],
             metrics=_metrics(metrics or {}, 0),
         )
 
@@ -95,7 +97,8 @@ class Tracker:
         # A bare "tailfold" would install whatever the package index has under that name, so the code goes along.
         needs = [f"{package}=={metadata.version(package).split('+')[0]}" for package in _SERVING_NEEDS]
         mlflow.set_experiment(experiment_id=self.experiment)
-        with mlflow.start_run(run):
+        # It warns that there is no input example, which would have to be one of the user's own rows.
+        with mlflow.start_run(run), warnings.catch_warnings(action="ignore"):
             logged = mlflow.pyfunc.log_model(
                 name=name,
                 loader_module="tailfold.prediction.serving",
@@ -139,16 +142,11 @@ def _signature(text_columns: list[str] | None) -> ModelSignature:
 
 def _metrics(nested: Mapping[str, Any], step: int) -> list[Metric]:
     now = int(1000 * time.time())
-    numbers = ((key, value) for key, value in _flatten(nested, "/") if isinstance(value, int | float))
+    numbers = ((key, value) for key, value in flatten(nested, "/", _legal) if isinstance(value, int | float))
     return [Metric(key, float(value), now, step) for key, value in numbers]
 
 
-def _flatten(nested: Mapping[str, Any], separator: str) -> Iterator[tuple[str, Any]]:
-    for key, value in nested.items():
-        # Labels become keys, and may hold what MLflow forbids. The digest keeps "C++" apart from "C#".
-        name = re.sub(r"[^\w :-]", "_", key)[:80]
-        name += "" if name == key else f"-{digest(key)[:4]}"
-        if isinstance(value, Mapping):
-            yield from ((name + separator + inner, leaf) for inner, leaf in _flatten(value, separator))
-        else:
-            yield name, value
+def _legal(key: str) -> str:
+    """Labels become keys, and may hold what MLflow forbids. The digest keeps "C++" apart from "C#"."""
+    name = re.sub(r"[^\w :-]", "_", key)[:80]
+    return name if name == key else f"{name}-{digest(key)[:4]}"

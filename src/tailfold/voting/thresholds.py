@@ -10,8 +10,8 @@ _STEPS = 200
 GRID = np.arange(1, _STEPS) / _STEPS
 
 
-def f1_curves(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Each column's F1 at each threshold of the grid, as (thresholds, columns)."""
+def threshold_curves(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """Each column's precision, recall and F1 at each threshold of the grid, as (thresholds, columns)."""
     columns = scores.shape[1]
     bins = (scores * _STEPS).astype(np.int64).clip(0, _STEPS - 1) * columns + np.arange(columns)
 
@@ -19,9 +19,7 @@ def f1_curves(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         counts = np.bincount(chosen, minlength=_STEPS * columns).reshape(_STEPS, columns)
         return counts[::-1].cumsum(axis=0)[::-1][1:]
 
-    return precision_recall_f1(at_or_above(bins[targets]), at_or_above(bins.ravel()), targets.sum(axis=0))[
-        "f1"
-    ]
+    return precision_recall_f1(at_or_above(bins[targets]), at_or_above(bins.ravel()), targets.sum(axis=0))
 
 
 def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) -> np.ndarray:
@@ -29,7 +27,7 @@ def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) 
     if settings.thresholds == "fixed" or not positives.any():
         return np.full(len(positives), settings.threshold)
     # The exact peak of an F1 curve is mostly noise; the peak of the smoothed curve carries over better.
-    curves = gaussian_filter1d(f1_curves(scores, targets), sigma=4, axis=0, mode="nearest")
+    curves = gaussian_filter1d(threshold_curves(scores, targets)["f1"], sigma=4, axis=0, mode="nearest")
     shared = _peak(curves.sum(axis=1))
     if settings.thresholds == "global":
         return np.full(len(positives), shared)

@@ -9,7 +9,7 @@ from torch import nn
 from tailfold.encoding.spec import Spec
 from tailfold.examples import Example
 from tailfold.heads.base import Head, Objective, Output
-from tailfold.heads.inputs import SpanEmbedder, Spans
+from tailfold.heads.inputs import Dropout, SpanEmbedder, Spans
 from tailfold.heads.multilabel.losses import BalancedLoss
 from tailfold.settings.sections import LabelRecipe
 from tailfold.tasks.multilabel import MultilabelTask
@@ -20,7 +20,7 @@ class LabelHead(Head):
         super().__init__()
         self.task, self.recipe = task, recipe
         self.embedder = SpanEmbedder(spec, recipe.width, recipe.dropout) if recipe.head == "mlp" else None
-        self.dropout = nn.Dropout(recipe.dropout)
+        self.dropout = Dropout(recipe.dropout)
         self.classifier = nn.Linear(recipe.width if self.embedder else spec.vector_size, len(task.labels))
 
     def forward(self, spans: Spans) -> Output:

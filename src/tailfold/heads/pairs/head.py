@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from tailfold.encoding.spec import Spec
 from tailfold.examples import Example
 from tailfold.heads.base import Head, Objective, Output
-from tailfold.heads.inputs import SpanEmbedder, Spans
+from tailfold.heads.inputs import Dropout, SpanEmbedder, Spans
 from tailfold.heads.multilabel.losses import bce, focal
 from tailfold.heads.pairs import constraints
 from tailfold.heads.pairs.boundary import ClueAlignment, EmotionGuidance
@@ -37,10 +36,7 @@ class PairHead(Head):
         self.task, self.recipe = task, recipe
         width = recipe.width
         self.embedder = SpanEmbedder(spec, width, recipe.dropout)
-        self.dropout = nn.Dropout(recipe.dropout)
-        self.sequence = None
-        if recipe.sequence_layer:
-            self.sequence = nn.GRU(width, (width + 1) // 2, batch_first=True, bidirectional=True)
+        self.dropout = Dropout(recipe.dropout)
         # Equation 4's linear layer over [emotion; cause], in two halves that run once a clause, not once a pair.
         self.pair_ends = nn.Linear(width, 2 * width)
         self.distance = nn.Embedding(2 * _FURTHEST + 1, width)
@@ -59,19 +55,10 @@ class PairHead(Head):
         clauses = self.embedder(spans).float()  # (clauses, width)
         # The rest is small, and sums many terms: half precision would only add casts and error.
         with torch.autocast(clauses.device.type, enabled=False):
-            nodes = self._initial_nodes(self._in_sequence(clauses, layout), layout)
+            nodes = self._initial_nodes(clauses, layout)
             for layer in self.graph:
                 nodes = layer(nodes, layout)
             return self._classify(nodes, layout)
-
-    def _in_sequence(self, clauses: Tensor, layout: Layout) -> Tensor:
-        if self.sequence is None:
-            return clauses
-        clauses = self.dropout(nn.functional.gelu(clauses))
-        lengths = torch.from_numpy(layout.clauses.counts)
-        packed = pack_padded_sequence(layout.pad(clauses), lengths, batch_first=True, enforce_sorted=False)
-        context, _ = pad_packed_sequence(self.sequence(packed)[0], batch_first=True)
-        return clauses + layout.unpad(context)[:, : clauses.shape[1]]
 
     def _initial_nodes(self, clauses: Tensor, layout: Layout) -> Nodes:
         as_emotion, as_cause = self.pair_ends(clauses).chunk(2, dim=1)

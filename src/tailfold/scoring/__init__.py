@@ -1,0 +1,1 @@
+"""Scores against the gold answers, and how far to trust them."""

@@ -1,0 +1,66 @@
+"""Gold and predicted answers side by side, and their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from tailfold.examples import Answer
+from tailfold.scoring.tally import Tally
+from tailfold.tasks.base import Task, precision_recall_f1
+
+
+@dataclass
+class Answers:
+    task: Task
+    gold: Sequence[Answer]
+    predicted: Sequence[Answer]
+    folds: Sequence[int] | None = None  # which test fold each row was scored in
+
+    def score(self, weights: np.ndarray | None = None) -> dict[str, float]:
+        if self.folds is None or not self.task.averages_folds:
+            return self.task.measures(self._tally.totals(weights))
+        folds = self.fold_scores(weights)
+        return {name: fmean(fold[name] for fold in folds) for name in folds[0]}
+
+    def rounded(self, names: Sequence[str] = ()) -> dict[str, float]:
+        scores = self.score()
+        return {name: round(scores[name], 4) for name in names or scores}
+
+    def fold_scores(self, weights: np.ndarray | None = None) -> list[dict[str, float]]:
+        counted = np.ones(len(self.gold)) if weights is None else weights
+        return [self.task.measures(self._tally.totals(counted * inside)) for inside in self._fold_masks]
+
+    def breakdown(self) -> list[dict[str, Any]]:
+        """Support, precision, recall and F1 for each label, or each kind of pair."""
+        task = self.task
+        gold, predicted = (
+            [task.breakdown_items(answer, true) for answer, true in zip(side, self.gold, strict=True)]
+            for side in (self.gold, self.predicted)
+        )
+        tally = Tally(gold, predicted, task.breakdown_kinds)
+        totals = tally.totals()
+        scores = precision_recall_f1(*totals)
+        return [
+            {
+                "name": kind,
+                "support": int(totals[2, n]),
+                **{k: round(float(v[n]), 4) for k, v in scores.items()},
+            }
+            for n, kind in enumerate(tally.kinds)
+        ]
+
+    @cached_property
+    def _tally(self) -> Tally:
+        gold, predicted = (
+            [self.task.items(answer) for answer in side] for side in (self.gold, self.predicted)
+        )
+        return Tally(gold, predicted, self.task.kinds)
+
+    @cached_property
+    def _fold_masks(self) -> list[np.ndarray]:
+        folds = np.zeros(len(self.gold)) if self.folds is None else np.asarray(self.folds)
+        return [folds == fold for fold in np.unique(folds)]

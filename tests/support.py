@@ -1,0 +1,134 @@
+"""Small real models and projects for the tests."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pandas as pd
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[1]
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MIRROR = ROOT / os.environ.get("TAILFOLD_MIRROR", "no-mirror")
+needs_mirror = pytest.mark.skipif(not MIRROR.is_dir(), reason="TAILFOLD_MIRROR does not hold the corpora")
+
+
+def save_tiny_encoder(folder, kind="bert", **config):
+    """A real architecture and tokenizer, with few and random weights."""
+    import torch
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes, **config)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def write_lines(path, lines):
+    Path(path).write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def starter_arguments():
+    return pd.read_csv(ROOT / "data/arguments.csv", keep_default_na=False)
+
+
+def small_params(features):
+    """Both tasks at a size that trains in seconds. `features` makes a feature set."""
+    views = {"premise": "{premise}", "rewrite": "{premise} {stated_claim}"}
+    stance = {"column": "stance", "claim": "conclusion"}
+    sections = {"split": {"folds": 3}, "augment": {}, "ensemble": {}, "evaluate": {}}
+    datasets = {
+        "arguments": {
+            **sections,
+            "fetch": {"train": "data/train.csv", "test": "data/test.csv"},
+            "prepare": {"labels": "labels", "group": "conclusion", "stance": stance, "views": views},
+            "augment": {"min_share": 0.15},
+            "encode": {"features": {"rewrite": features(view="rewrite")}},
+            "train": {"epochs": 2, "width": 32, "loss": "bce", "learning_rate": 0.01},
+        },
+        "stories": {
+            **sections,
+            "fetch": {"train": "data/train.jsonl", "test": "data/test.jsonl"},
+            "prepare": {"task": "ecpe"},
+            "encode": {"features": {"main": features()}},
+            "train": {
+                "epochs": 2,
+                "width": 16,
+                "learning_rate": 0.01,
+                "members": {"one": {}, "two": {"margin": 2}},
+            },
+        },
+    }
+    return json.loads(json.dumps({"active": list(datasets), "datasets": datasets, "publish": {}}))
+
+
+class Workspace:
+    """A folder with data and parameters, whose stages run in this process, without DVC or MLflow."""
+
+    def __init__(self, root, encoder):
+        self.root, self.encoder = root, encoder
+        self.params = small_params(self.features)
+        (root / "data").mkdir(exist_ok=True)
+        rows, stories = starter_arguments(), read_lines(ROOT / "data/stories.jsonl")
+        rows[:120].to_csv(root / "data/train.csv", index=False)
+        rows[120:160].to_csv(root / "data/test.csv", index=False)
+        write_lines(root / "data/train.jsonl", stories[:60])
+        write_lines(root / "data/test.jsonl", stories[60:80])
+
+    def features(self, **settings):
+        return {"encoder": str(self.encoder), "token_layer": "auto", **settings}
+
+    def run(self, dataset, last="evaluate"):
+        import shutil
+
+        from tailfold.pipeline.launch import launch
+        from tailfold.pipeline.stage import DATASET_STAGES
+
+        (self.root / "params.yaml").write_text(yaml.safe_dump(self.params, sort_keys=False))
+        for outputs in ("work", "outputs"):  # as DVC does before it runs a stage
+            shutil.rmtree(self.root / outputs / dataset, ignore_errors=True)
+        with contextlib.chdir(self.root), mock.patch("tailfold.pipeline.train.LiveRuns"):
+            for stage in DATASET_STAGES[: DATASET_STAGES.index(last) + 1]:
+                launch(stage, dataset)
+
+    def predictions(self, dataset):
+        return read_lines(self.root / "outputs" / dataset / "predictions.jsonl")
+
+    def metrics(self, dataset, name):
+        return json.loads((self.root / "metrics" / dataset / f"{name}.json").read_bytes())
+
+    def model(self, dataset):
+        return self.root / "outputs" / dataset / "model"
+
+
+def environment(**extra):
+    """As in an activated virtual environment."""
+    return {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **extra}
+
+
+def shell(command, folder, check=True, **extra):
+    done = subprocess.run(
+        ["bash", "-ec", command], cwd=folder, env=environment(**extra), capture_output=True, text=True
+    )
+    output = done.stdout + done.stderr
+    assert (done.returncode == 0) == check, output
+    return output
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

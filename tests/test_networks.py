@@ -1,0 +1,134 @@
+"""One contract for every head: it fits a tiny set, survives saving, and ignores its batch."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from support import ROOT, SMALL_ENCODER
+from tailfold.encoding.pretrained import resolve
+from tailfold.encoding.trunk import Trunk
+from tailfold.errors import TailfoldError
+from tailfold.heads.inputs import Dropout
+from tailfold.heads.network import Network
+from tailfold.reading.dataset import read_corpus
+from tailfold.settings.sections import RECIPES, FeatureSet, PrepareDocuments, PrepareRows, Recipe
+from tailfold.tasks.candidates import Candidates
+from tailfold.training.loop import fit, length_grouped_batches, rate_factor
+from tailfold.training.monitor import Monitor
+
+ROWS = (PrepareRows(text="premise", labels="labels", max_rows=16), "arguments.csv")
+STORIES = (PrepareDocuments(max_rows=12), "stories.jsonl")
+PLAIN_JCB = {"clause_weight": 1, "ranking_weight": 0, "emotion_prior": False}
+NOTHING = {"emotion_clues": False, "cause_clues": False, "emotion_guidance": False, "asymmetry_weight": 0}
+PAPER = {"layers": [-1], "trainable_layers": "all"}
+CASES = {
+    "mlp": (ROWS, {"token_layer": "auto"}, {}),
+    "mlp over a tuned layer": (ROWS, {"token_layer": 3, "trainable_layers": 1}, {"loss": "db"}),
+    "PAI": (ROWS, {**PAPER, "pooling": "first"}, {"head": "linear", "loss": "cb_ntr", "epochs": 50}),
+    "pairs": (STORIES, {"token_layer": "auto"}, {"graph_layers": 2, "loss": "focal"}),
+    "JCB": (STORIES, PAPER, PLAIN_JCB),
+    "clause encoder alone": (
+        STORIES,
+        {},
+        {**PLAIN_JCB, **NOTHING, "contrastive_weight": 0, "graph_layers": 0, "epochs": 80},
+    ),
+}
+
+
+class Training:
+    def __init__(self, encoder, data, features, recipe):
+        corpus = read_corpus(data[0], {"train": ROOT / "data" / data[1]})
+        self.task, self.examples, self.rows = corpus.task, corpus.examples, np.arange(len(corpus.examples))
+        self.spec = resolve(
+            FeatureSet(encoder=str(encoder), **features), self.task.pools_segments, "auto", Path()
+        )
+        quick = {
+            "epochs": 30,
+            "width": 32,
+            "dropout": 0,
+            "learning_rate": 0.01,
+            "encoder_learning_rate": 0.003,
+        }
+        self.recipe = RECIPES[self.task.name](**{**quick, "patience": None, "weight_decay": 0, **recipe})
+        self.features = Trunk(self.spec).encode([example.views["text"] for example in self.examples])
+        self.targets = Candidates(self.task, self.examples).targets()
+        torch.manual_seed(0)
+        self.network = Network(self.task, self.recipe, self.spec)
+
+    def fit(self, monitor=lambda network: {}):
+        return fit(
+            self.network, self.recipe, self.features, self.rows, self.examples, monitor, lambda *_: None
+        )
+
+    def average_precision(self):
+        return Monitor(self.features, self.rows, self.targets)(self.network)["validation_average_precision"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_contract(case, tiny_encoder):
+    training = Training(tiny_encoder, *CASES[case])
+    assert training.average_precision() < 0.6
+    training.fit()
+    assert training.average_precision() > 0.95
+    together = training.network.predict(training.features, training.rows)
+
+    loaded = Network(training.task, training.recipe, training.spec)
+    loaded.restore(safetensors.torch.load(safetensors.torch.save(training.network.learnt_state())))
+    assert (loaded.predict(training.features, training.rows) == together).all()
+
+    alone = [loaded.predict(training.features, np.array([row])) for row in training.rows]
+    np.testing.assert_allclose(
+        np.concatenate(alone), together, atol=0.01 if training.spec.fine_tunes else 1e-4
+    )
+
+
+@pytest.mark.parametrize("case", ["PAI", "JCB"])
+def test_full_fine_tuning_fits_with_a_pretrained_encoder(case):
+    data, features, recipe = CASES[case]
+    training = Training(
+        SMALL_ENCODER, data, features, {**recipe, "epochs": 20, "encoder_learning_rate": 2e-4}
+    )
+    embeddings = training.network.top.encoder.embeddings.word_embeddings.weight
+    before = embeddings.detach().clone()
+    training.fit()
+    assert training.average_precision() > 0.9 and (embeddings != before).any()
+
+
+def test_early_stopping_keeps_the_best_epochs_weights(tiny_encoder):
+    training = Training(tiny_encoder, ROWS, {}, {"patience": 2})
+    scores, seen = iter([0.1, 0.5, 0.4, 0.3, 0.9]), []
+
+    def monitor(network):
+        seen.append(network.predict(training.features, training.rows))
+        return {"validation_average_precision": next(scores)}
+
+    curve, kept = training.fit(monitor)
+    assert (len(curve), kept) == (4, 2)
+    assert (training.network.predict(training.features, training.rows) == seen[1]).all()
+
+
+def test_a_loss_that_is_not_a_number_stops_the_job(tiny_encoder):
+    with pytest.raises(TailfoldError, match="the loss became nan in epoch"):
+        Training(tiny_encoder, ROWS, {}, {"learning_rate": 1e30}).fit()
+
+
+def test_warm_up_then_polynomial_decay():
+    assert [rate_factor(step, 6, Recipe(warmup=2)) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert rate_factor(55, 100, Recipe(warmup=0.1, decay_power=0.01)) == pytest.approx(0.5**0.01)
+
+
+def test_batches_hold_each_row_once_with_little_padding():
+    lengths = np.random.default_rng(0).integers(5, 100, 1000)
+    batches = length_grouped_batches(lengths, 16, np.random.default_rng(0))
+    assert sorted(np.concatenate(batches)) == list(range(1000))
+    assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.1 * lengths.sum()
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(999, 101))
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)

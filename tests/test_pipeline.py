@@ -1,0 +1,172 @@
+"""Real DVC and real MLflow, in a temporary clone. The tests of one clone run in order."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+from collections import Counter
+
+import mlflow
+import pandas as pd
+import psutil
+import pytest
+import requests
+import yaml
+
+from support import ROOT, Workspace, environment, free_port, read_lines, shell
+from tailfold.pipeline.stage import DATASET_STAGES
+
+pytestmark = pytest.mark.slow
+LOSS = "datasets.arguments.train.loss"
+COMMIT = "git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test"
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory, tiny_encoder):
+    root = tmp_path_factory.mktemp("clone")
+    for name in ("src", "stages", "data"):
+        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+    (root / ".dvc").mkdir()
+    for name in ("dvc.yaml", "data.dvc", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
+        shutil.copy(ROOT / name, root / name)
+    (root / "presets").mkdir()
+    (root / "presets/one").write_text("# Only the arguments.\n-S active=[arguments]\n")
+    workspace = Workspace(root, tiny_encoder)
+    (root / "params.yaml").write_text(yaml.safe_dump(workspace.params, sort_keys=False))
+    shell(f"git init -q -b main && {COMMIT} && dvc repro && {COMMIT}", root)
+    return workspace
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)", output)
+
+
+def tracked(clone):
+    """Each parent run with its children, oldest first."""
+    client = mlflow.MlflowClient(f"sqlite:///{clone.root}/mlflow.db")
+    runs = client.search_runs(
+        [client.get_experiment_by_name("tailfold").experiment_id], order_by=["start_time"]
+    )
+    assert {run.info.status for run in runs} == {"FINISHED"}
+    parent_of = {run.info.run_id: run.data.tags.get("mlflow.parentRunId") for run in runs}
+    parents = [run for run in runs if not parent_of[run.info.run_id]]
+    return client, [
+        (top, [run for run in runs if parent_of[run.info.run_id] == top.info.run_id]) for top in parents
+    ]
+
+
+def assert_complete(client, children, members):
+    names = [f"{dataset}/{stage}" for dataset in members for stage in DATASET_STAGES]
+    names += [
+        f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)
+    ]
+    assert Counter(child.info.run_name for child in children) == Counter(names)
+    for child in (child for child in children if "/fold" in child.info.run_name):
+        assert [point.step for point in client.get_metric_history(child.info.run_id, "loss")] == [1, 2]
+
+
+def test_repro_publishes_one_complete_run(clone):
+    client, ((parent, children),) = tracked(clone)
+    assert_complete(client, children, {"arguments": ["rewrite"], "stories": ["one", "two"]})
+    assert parent.data.metrics["stories/pair_f1"] == clone.metrics("stories", "scores")["pair_f1"]
+    assert (parent.data.params["arguments.train.loss"], parent.data.params["arguments.train.beta"]) == (
+        "bce",
+        "0.9",
+    )
+    # The folds were logged while they trained, and adopted afterwards.
+    assert all(
+        child.info.start_time < parent.info.start_time for child in children if "/fold" in child.info.run_name
+    )
+
+
+def test_a_second_repro_does_nothing(clone):
+    assert stages_run(shell("dvc repro && dvc dag && dvc plots show", clone.root)) == ["publish"]
+    assert len(tracked(clone)[1]) == 1 and shell("git status --porcelain", clone.root) == ""
+
+
+@pytest.mark.parametrize("dataset", ["arguments", "stories"])
+def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
+    port, uri = free_port(), tracked(clone)[1][0][0].data.tags[f"{dataset}.model"]
+    serve = f"mlflow models serve -m {uri} --env-manager local --host 127.0.0.1 --port {port}"
+    if dataset == "arguments":
+        key, rows = (
+            "labels",
+            pd.read_csv(clone.root / "data/test.csv").drop(columns="labels").to_dict("records"),
+        )
+    else:
+        key, rows = (
+            "pairs",
+            [{"clauses": story["clauses"]} for story in read_lines(clone.root / "data/test.jsonl")],
+        )
+    with psutil.Popen(serve.split(), cwd=clone.root, env=environment(), stdout=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(240):
+                time.sleep(0.5)
+                try:
+                    answer = requests.post(
+                        f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows}
+                    )
+                    break
+                except requests.ConnectionError:
+                    assert server.poll() is None
+        finally:
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+    assert answer.ok, answer.text
+    assert [line[key] for line in answer.json()["predictions"]] == [
+        line[key] for line in clone.predictions(dataset)
+    ]
+
+
+def test_a_preset_with_another_loss_reruns_only_training_and_leaves_no_override(clone):
+    before = (clone.root / "params.yaml").read_bytes()
+    output = shell(f"python -m tailfold.commands.preset one -S {LOSS}=focal --name focal", clone.root)
+    assert stages_run(output) == ["train", "ensemble", "evaluate", "publish"]
+    assert (clone.root / "params.yaml").read_bytes() == before
+    assert "arguments/scores.json" in shell("dvc metrics diff", clone.root)
+    client, (_, (parent, children)) = tracked(clone)
+    assert_complete(client, children, {"arguments": ["rewrite"]})
+    assert (parent.info.run_name, parent.data.params["arguments.train.loss"]) == ("focal", "focal")
+    assert stages_run(shell("dvc repro && git reset -q", clone.root)) == ["publish"]  # from the run cache
+
+
+def test_a_temporary_experiment_uses_its_own_source_and_a_new_vote_trains_nothing(clone):
+    vote = clone.root / "src/tailfold/voting/vote.py"
+    vote.write_text(vote.read_text() + 'print("the copy")\n')
+    output = shell(
+        "dvc exp run --temp --name vote -S active=[arguments] -S +datasets.arguments.ensemble.method=vote",
+        clone.root,
+    )
+    shell("git checkout -q src", clone.root)
+    assert stages_run(output) == ["ensemble", "evaluate", "publish"] and "the copy" in output
+    client, (*_, (parent, children)) = tracked(clone)
+    assert_complete(client, children, {"arguments": ["rewrite"]})
+    assert client.list_artifacts(parent.info.run_id, "arguments")
+
+
+def test_a_queued_experiment_is_tracked_and_can_be_compared(clone):
+    shell(
+        f"dvc exp run --queue --name queued -S active=[arguments] -S {LOSS}=db && dvc exp run --run-all",
+        clone.root,
+    )
+    parent = tracked(clone)[1][-1][0]
+    assert parent.data.tags["dvc.experiment"] == "queued"
+    output = shell("tailfold compare main queued", clone.root)
+    scores = [
+        json.loads(shell("git show main:metrics/arguments/scores.json", clone.root))["macro_f1"],
+        parent.data.metrics["arguments/macro_f1"],
+    ]
+    shown = re.search(r"test macro_f1 +(\S+) +(\S+)", output).groups()
+    assert list(map(float, shown)) == pytest.approx(scores, abs=6e-4)
+    assert re.search(r"train.loss +bce +db", output) and output.index("validation macro_f1") < output.index(
+        "test macro_f1"
+    )
+    assert "Verdict: on validation macro_f1" in output and "training noise" in output
+    assert "'nope' is not an experiment" in shell("tailfold compare main nope", clone.root, check=False)
+
+
+def test_a_slip_in_a_late_stage_stops_the_first_one(clone):
+    overrides = "-S datasets.arguments.split.folds=4 -S +datasets.stories.ensemble.method=votes"
+    output = shell(f"dvc exp run --temp {overrides}", clone.root, check=False)
+    assert stages_run(output) == ["split"] and "ensemble.method: 'votes' is not valid" in output

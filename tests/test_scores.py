@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
+
+from support import MIRROR, needs_mirror
+from tailfold.scoring.answers import Answers
+from tailfold.scoring.bootstrap import intervals
+from tailfold.scoring.comparison import compare
+from tailfold.tasks import MultilabelTask, PairTask
+
+LABELS = MultilabelTask(["a", "b", "c"])
+
+
+def named(matrix, labels=LABELS.labels):
+    return [[label for label, on in zip(labels, row, strict=True) if on] for row in matrix]
+
+
+@needs_mirror
+def test_the_official_score_of_published_predictions():
+    gold, pai = (
+        pd.read_csv(MIRROR / "valueeval" / name, sep="\t", index_col=0)
+        for name in ("labels-test.tsv", "pai-test-submission.tsv")
+    )
+    task, truth = MultilabelTask(list(gold)), named(gold.values, list(gold))
+    scores = Answers(task, truth, named(pai.loc[gold.index].values, list(pai))).rounded()
+    assert (scores["official_f1"], scores["macro_f1"]) == (0.5377, 0.5268)
+    assert Answers(task, truth, [task.labels] * len(truth)).rounded()["official_f1"] == 0.2629
+
+
+def test_a_label_without_gold_is_skipped_and_one_never_predicted_has_no_precision():
+    scores = Answers(LABELS, [["a"], ["a", "b"]], [["a", "c"], []]).score()
+    assert (scores["macro_precision"], scores["macro_recall"]) == (0.5, 0.25)
+    assert (scores["official_f1"], scores["micro_f1"]) == pytest.approx((1 / 3, 0.4))
+
+
+def test_a_label_that_the_model_does_not_know_is_a_miss():
+    assert Answers(LABELS, [["a", "new"]], [["a"]]).score()["macro_f1"] == 0.5
+
+
+@given(st.integers(0, 10**6))
+def test_weighted_scores_equal_scikit_learns(seed):
+    random = np.random.default_rng(seed)
+    gold, predicted, weights = (
+        random.random((20, 3)) < 0.3,
+        random.random((20, 3)) < 0.3,
+        random.integers(1, 4, 20),
+    )
+    gold[0] = True
+    scores = Answers(LABELS, named(gold), named(predicted)).score(weights)
+    for mean in ("macro", "micro"):
+        expected = precision_recall_fscore_support(
+            gold, predicted, average=mean, zero_division=0, sample_weight=weights
+        )
+        assert [scores[f"{mean}_{name}"] for name in ("precision", "recall", "f1")] == pytest.approx(
+            expected[:3]
+        )
+
+
+def test_pairs_are_counted_within_a_fold_and_averaged_over_folds():
+    gold, predicted = [[[2, 1], [2, 9]], [], [[3, 3]]], [[[2, 1]], [[1, 1]], [[3, 2]]]
+    answers = Answers(PairTask(3), gold, predicted, [0, 0, 1])
+    assert answers.rounded(["pair_f1", "emotion_f1", "cause_recall"]) == {
+        "pair_f1": 0.25,
+        "emotion_f1": 0.8333,
+        "cause_recall": 0.25,
+    }
+    recall = {row["name"]: row["recall"] for row in answers.breakdown() if row["support"]}
+    assert recall == {
+        "same clause": 0,
+        "1 apart": 1,
+        "4 or more apart": 0,
+        "in documents with one pair": 0,
+        "in documents with several": 0.5,
+    }
+
+
+def test_intervals_widen_when_rows_are_drawn_in_groups():
+    values = np.repeat(np.random.default_rng(0).normal(size=25), 16)
+
+    def width(clusters):
+        low, high = intervals(lambda weights: {"mean": np.average(values, weights=weights)}, clusters)["mean"]
+        return high - low
+
+    assert width(np.arange(400)) == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
+    assert width(np.arange(400) // 16) == pytest.approx(2 * 1.96 * values.std() / 5, rel=0.15)
+
+
+def stored(predicted, rows=range(200)):
+    keys = [str(row) for row in rows]
+    return {
+        "keys": keys,
+        "clusters": list(rows),
+        "folds": [0] * len(keys),
+        "gold": [["a"]] * len(keys),
+        "predicted": predicted,
+    }
+
+
+@pytest.mark.parametrize(
+    ("right", "verdict"), [(100, "within noise"), (101, "within noise"), (110, "better"), (90, "worse")]
+)
+def test_the_paired_bootstrap_tells_a_gain_from_noise(right, verdict):
+    first, second = (stored([["a"]] * n + [[]] * (200 - n)) for n in (100, right))
+    assert compare((LABELS, LABELS), first, second).changes["macro_f1"].verdict == verdict
+
+
+def test_runs_are_compared_on_the_rows_that_they_share():
+    result = compare((LABELS, LABELS), stored([["a"], [], ["a"]], [1, 2, 3]), stored([["a"], []], [3, 2]))
+    assert (result.rows, result.shared, result.moved) == ((3, 2), 2, [])
