@@ -211,5 +211,40 @@ datasets:
     evaluate:
       score_test: true
 
+  goemotions:
+    fetch:
+      corpus: goemotions
+      train: train.tsv
+      valid: dev.tsv
+      test: test.tsv
+      label_names: labels.txt
+    prepare:
+      task: multilabel
+      columns: [text, labels, id]
+      labels: labels
+    split:
+      folds: 8
+      valid: join
+      seed: 42
+    augment:
+      min_share: 0
+    encode:
+      precision: auto
+      features:
+        main:
+          encoder: sentence-transformers/all-MiniLM-L6-v2
+          layers: auto
+          pooling: [mean]
+          token_layer: auto
+          trainable_layers: 0
+    train:
+      loss: bce
+      seed: 42
+    ensemble:
+      method: average
+      thresholds: per_label
+    evaluate:
+      score_test: true
+
 publish:
   max_model_mb: 1000

@@ -64,12 +64,7 @@ def small_params(features):
             "fetch": {"train": "data/train.jsonl", "test": "data/test.jsonl"},
             "prepare": {"task": "ecpe"},
             "encode": {"features": {"main": features()}},
-            "train": {
-                "epochs": 2,
-                "width": 16,
-                "learning_rate": 0.01,
-                "members": {"one": {}, "two": {"margin": 2}},
-            },
+            "train": {"epochs": 2, "width": 16, "learning_rate": 0.01, "members": {"one": {}, "two": {"margin": 2}}},
         },
     }
     return json.loads(json.dumps({"active": list(datasets), "datasets": datasets, "publish": {}}))

@@ -45,9 +45,7 @@ def tokenizer(tiny_encoder):
 @pytest.mark.parametrize("kind", [*ARCHITECTURES, "pretrained"])
 @torch.no_grad()
 def test_a_cached_trunk_and_the_top_layers_equal_the_whole_encoder(kind, tmp_path, tokenizer):
-    encoder = (
-        SMALL_ENCODER if kind == "pretrained" else save_tiny_encoder(tmp_path, kind, **ARCHITECTURES[kind])
-    )
+    encoder = SMALL_ENCODER if kind == "pretrained" else save_tiny_encoder(tmp_path, kind, **ARCHITECTURES[kind])
     whole, expected = transformers.AutoModel.from_pretrained(encoder), []
     for (text,) in TEXTS:
         output = whole(tokenizer(text, return_tensors="pt").input_ids, output_hidden_states=True)
@@ -57,14 +55,10 @@ def test_a_cached_trunk_and_the_top_layers_equal_the_whole_encoder(kind, tmp_pat
         spec = spec_of(encoder, layers=[1, -1], pooling=["mean", "max", "first"], trainable_layers=trainable)
         network = Network(MultilabelTask(["a"]), LabelRecipe(precision="fp32"), spec).eval()
         features = Trunk(spec).encode(TEXTS)
-        torch.testing.assert_close(
-            network.read(features).vectors, torch.stack(expected), atol=5e-3, rtol=2e-3
-        )
+        torch.testing.assert_close(network.read(features).vectors, torch.stack(expected), atol=5e-3, rtol=2e-3)
         if network.top:  # in training, uneven texts share one padded batch
             network.top.training = True
-            torch.testing.assert_close(
-                network.read(features).vectors, torch.stack(expected), atol=5e-3, rtol=2e-3
-            )
+            torch.testing.assert_close(network.read(features).vectors, torch.stack(expected), atol=5e-3, rtol=2e-3)
 
 
 def test_layers_above_the_last_one_read_are_dropped(tiny_encoder):
@@ -85,9 +79,7 @@ def test_windows_own_every_token_exactly_once(tokenizer, lengths, limit, by_segm
 @pytest.mark.parametrize("pooling", ["mean", "first"])
 def test_the_end_of_a_long_text_is_read(tiny_encoder, pooling):
     trunk = Trunk(spec_of(tiny_encoder, pooling=pooling, max_tokens=16))
-    first, second = trunk.encode(
-        [["word " * 100 + ending] for ending in ("good good good", "bad bad bad")]
-    ).vectors
+    first, second = trunk.encode([["word " * 100 + ending] for ending in ("good good good", "bad bad bad")]).vectors
     assert (first != second).any()
 
 

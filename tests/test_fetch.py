@@ -26,10 +26,7 @@ def published(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=file.parent)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         checksums = {"rows.csv": hashlib.sha256(CONTENT).hexdigest()}
-        write_json(
-            fetch.CORPORA,
-            {"toy": {"address": f"http://127.0.0.1:{server.server_port}/", "sha256": checksums}},
-        )
+        write_json(fetch.CORPORA, {"toy": {"address": f"http://127.0.0.1:{server.server_port}/", "sha256": checksums}})
         yield file
         server.shutdown()
 
@@ -52,9 +49,7 @@ def test_a_missing_or_altered_file_says_how_to_supply_it(published, monkeypatch,
         monkeypatch.setenv("TAILFOLD_MIRROR", "site")
     published.write_bytes(CONTENT[:-3]) if altered else published.unlink()
     cause = "checksum differs" if altered else "there is no" if mirrored else "HTTP 404"
-    with pytest.raises(
-        TailfoldError, match=f"{cause}.*save http.* as FOLDER/toy/rows.csv and set TAILFOLD_MIRROR"
-    ):
+    with pytest.raises(TailfoldError, match=f"{cause}.*save http.* as FOLDER/toy/rows.csv and set TAILFOLD_MIRROR"):
         fetched()
     assert not [path for path in Path(".tailfold").rglob("*") if path.is_file()]
     published.write_bytes(CONTENT)

@@ -29,9 +29,7 @@ def ends(layout):
 
 @given(st.integers(0, 12), distances)
 def test_distance_filter(clauses, distance):
-    expected = [
-        [e, c] for e in range(clauses) for c in range(clauses) if distance is None or abs(e - c) <= distance
-    ]
+    expected = [[e, c] for e in range(clauses) for c in range(clauses) if distance is None or abs(e - c) <= distance]
     assert candidate_pairs(clauses, distance).tolist() == expected
 
 
@@ -39,17 +37,13 @@ def test_worked_constraints():
     layout = layout_of([2])  # pairs 11, 12, 21, 22
     logits = torch.tensor([0.5, 0.2, 0.8, 0.5]).logit()
     gold = torch.tensor([False, False, True, False])
-    assert constraints.annotation(logits, gold, layout, bce).item() == pytest.approx(
-        -math.log(0.5 * 0.8 * 0.8 * 0.5)
-    )
+    assert constraints.annotation(logits, gold, layout, bce).item() == pytest.approx(-math.log(0.5 * 0.8 * 0.8 * 0.5))
     assert constraints.asymmetry(logits, gold, layout).item() == pytest.approx(math.log(0.2 / 0.8))
     assert constraints.ranking(logits, gold, layout).item() == pytest.approx(-math.log(4 / 6.25))
     # Emotion 2 has two causes, whose centre (1, 0) is 1 from each. Their negatives are 3 and 0.5 away.
     pairs = torch.tensor([[0.0, 3], [2, 0.5], [0, 0], [2, 0]])
     both = torch.tensor([False, False, True, True])
-    assert constraints.contrastive(pairs, both, torch.tensor([0, 1]), layout, 1).item() == pytest.approx(
-        1.5 / 2
-    )
+    assert constraints.contrastive(pairs, both, torch.tensor([0, 1]), layout, 1).item() == pytest.approx(1.5 / 2)
 
 
 def test_asymmetry_is_bounded_and_skips_the_diagonal_and_mutual_pairs():
@@ -100,16 +94,14 @@ def test_graph_equals_equation_5_edge_by_edge(counts, distance):
     sizes = (sum(counts), sum(counts), layout.pairs.total, len(counts))
     nodes = Nodes(*(torch.randn(size, 4) for size in sizes))
     owners = (layout.clause_document, layout.clause_document, layout.pair_document)
-    edges = [
-        ((kind, n), (3, int(d)), layer.global_edge) for kind in range(3) for n, d in enumerate(owners[kind])
-    ]
+    edges = [((kind, n), (3, int(d)), layer.global_edge) for kind in range(3) for n, d in enumerate(owners[kind])]
     for n, (emotion, cause) in enumerate(ends(layout)):
         edges += [((2, n), (0, emotion), layer.emotion_pair), ((2, n), (1, cause), layer.cause_pair)]
-    for a, b in ((a, b) for a in range(sum(counts)) for b in range(a) if owners[0][a] == owners[0][b]):
+    for a, b in [(i, j) for i in range(sum(counts)) for j in range(i) if owners[0][i] == owners[0][j]]:
         edges += [((0, a), (0, b), layer.emotion_emotion), ((1, a), (1, b), layer.cause_cause)]
     edges += [(b, a, relation) for a, b, relation in edges]
     found = layer(nodes, layout)
-    for kind, n in ((kind, n) for kind in range(4) for n in range(sizes[kind])):
+    for kind, n in [(k, m) for k in range(4) for m in range(sizes[k])]:
         heard = torch.stack([relation(nodes[k][m]) for node, (k, m), relation in edges if node == (kind, n)])
         torch.testing.assert_close(found[kind][n], torch.relu(layer.itself(nodes[kind][n]) + heard.mean(0)))
 
@@ -128,9 +120,4 @@ def test_clue_alignment_equals_equations_10_to_12(counts):
 def test_guidance_embeds_the_predicted_emotion():
     guidance = EmotionGuidance(1)
     guidance.embedding.weight.data = torch.tensor([[1.0], [5]])
-    assert guidance(torch.zeros(4, 1), torch.tensor([-0.1, 0.1]), layout_of([2]))[:, 0].tolist() == [
-        1,
-        1,
-        5,
-        5,
-    ]
+    assert guidance(torch.zeros(4, 1), torch.tensor([-0.1, 0.1]), layout_of([2]))[:, 0].tolist() == [1, 1, 5, 5]

@@ -43,9 +43,7 @@ def test_a_test_folds_labels_do_not_change_its_predictions(workspace, dataset, r
 
 
 @pytest.mark.parametrize(("dataset", "relabel", "suffix"), TASKS)
-def test_a_test_files_labels_change_no_prediction_and_train_nothing(
-    workspace, capsys, dataset, relabel, suffix
-):
+def test_a_test_files_labels_change_no_prediction_and_train_nothing(workspace, capsys, dataset, relabel, suffix):
     workspace.run(dataset)
     before, scores = workspace.predictions(dataset), workspace.metrics(dataset, "scores")
     relabel(workspace.root / f"data/test.{suffix}", 0)
@@ -74,7 +72,5 @@ def test_the_corpus_formats_category_and_keyword_change_nothing(workspace):
             f"7 2\n (2,1)\n1,null,null,下雨 了\n2,{annotation},他 很 高兴\n"
         )
         workspace.run("stories", last="prepare")
-        prepared.append(
-            {path.name: path.read_bytes() for path in (workspace.root / "work/stories/prepare").iterdir()}
-        )
+        prepared.append({path.name: path.read_bytes() for path in (workspace.root / "work/stories/prepare").iterdir()})
     assert prepared[0] == prepared[1] and "他很高兴" in prepared[0]["examples.jsonl"].decode()

@@ -42,16 +42,8 @@ class Training:
     def __init__(self, encoder, data, features, recipe):
         corpus = read_corpus(data[0], {"train": ROOT / "data" / data[1]})
         self.task, self.examples, self.rows = corpus.task, corpus.examples, np.arange(len(corpus.examples))
-        self.spec = resolve(
-            FeatureSet(encoder=str(encoder), **features), self.task.pools_segments, "auto", Path()
-        )
-        quick = {
-            "epochs": 30,
-            "width": 32,
-            "dropout": 0,
-            "learning_rate": 0.01,
-            "encoder_learning_rate": 0.003,
-        }
+        self.spec = resolve(FeatureSet(encoder=str(encoder), **features), self.task.pools_segments, "auto", Path())
+        quick = {"epochs": 30, "width": 32, "dropout": 0, "learning_rate": 0.01, "encoder_learning_rate": 0.003}
         self.recipe = RECIPES[self.task.name](**{**quick, "patience": None, "weight_decay": 0, **recipe})
         self.features = Trunk(self.spec).encode([example.views["text"] for example in self.examples])
         self.targets = Candidates(self.task, self.examples).targets()
@@ -59,9 +51,7 @@ class Training:
         self.network = Network(self.task, self.recipe, self.spec)
 
     def fit(self, monitor=lambda network: {}):
-        return fit(
-            self.network, self.recipe, self.features, self.rows, self.examples, monitor, lambda *_: None
-        )
+        return fit(self.network, self.recipe, self.features, self.rows, self.examples, monitor, lambda *_: None)
 
     def average_precision(self):
         return Monitor(self.features, self.rows, self.targets)(self.network)["validation_average_precision"]
@@ -80,17 +70,13 @@ def test_the_contract(case, tiny_encoder):
     assert (loaded.predict(training.features, training.rows) == together).all()
 
     alone = [loaded.predict(training.features, np.array([row])) for row in training.rows]
-    np.testing.assert_allclose(
-        np.concatenate(alone), together, atol=0.01 if training.spec.fine_tunes else 1e-4
-    )
+    np.testing.assert_allclose(np.concatenate(alone), together, atol=0.01 if training.spec.fine_tunes else 1e-4)
 
 
 @pytest.mark.parametrize("case", ["PAI", "JCB"])
 def test_full_fine_tuning_fits_with_a_pretrained_encoder(case):
     data, features, recipe = CASES[case]
-    training = Training(
-        SMALL_ENCODER, data, features, {**recipe, "epochs": 20, "encoder_learning_rate": 2e-4}
-    )
+    training = Training(SMALL_ENCODER, data, features, {**recipe, "epochs": 20, "encoder_learning_rate": 2e-4})
     embeddings = training.network.top.encoder.embeddings.word_embeddings.weight
     before = embeddings.detach().clone()
     training.fit()

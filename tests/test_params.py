@@ -18,33 +18,15 @@ PARAMS = (ROOT / "params.yaml").read_text()
     ("override", "message"),
     [
         ("arguments.train.los=focal", "arguments.train.los: unknown parameter. Did you mean 'loss'?"),
-        (
-            "arguments.train.loss=fokal",
-            "train.loss: 'fokal' is not valid. Input should be 'bce', 'focal', 'cb'",
-        ),
+        ("arguments.train.loss=fokal", "train.loss: 'fokal' is not valid. Input should be 'bce', 'focal', 'cb'"),
         ("arguments.train.dropout=1.5", "train.dropout: 1.5 is not valid. Input should be less than 1"),
-        (
-            "arguments.train.members.x.features=nope",
-            "members.x.features: 'nope' is not known. Valid: premise, rewrite",
-        ),
-        (
-            "arguments.train.members.premise.epoch=1",
-            "members.premise.epoch: unknown parameter. Did you mean 'epochs'",
-        ),
-        (
-            "arguments.encode.features.premise.view=premis",
-            "view: 'premis' is not known. Did you mean 'premise'?",
-        ),
-        (
-            "arguments.encode.features.premise.layer=3",
-            "premise.layer: unknown parameter. Did you mean 'layers'?",
-        ),
+        ("arguments.train.members.x.features=nope", "members.x.features: 'nope' is not known. Valid: premise, rewrite"),
+        ("arguments.train.members.premise.epoch=1", "members.premise.epoch: unknown parameter. Did you mean 'epochs'"),
+        ("arguments.encode.features.premise.view=premis", "view: 'premis' is not known. Did you mean 'premise'?"),
+        ("arguments.encode.features.premise.layer=3", "premise.layer: unknown parameter. Did you mean 'layers'?"),
         ("arguments.encode.features.premise.trainable_layers=most", "or: Input should be 'all'"),
         ("arguments.encode.features.new.view=premise", "features.new.encoder is missing"),
-        (
-            "arguments.split.folds=0",
-            "split.folds: 0 is not valid. Input should be greater than or equal to 1",
-        ),
+        ("arguments.split.folds=0", "split.folds: 0 is not valid. Input should be greater than or equal to 1"),
         ("arguments.ensembel.method=vote", "ensembel: unknown parameter. Did you mean 'ensemble'?"),
         ("stories.train.head=linear", "stories.train.head: unknown parameter"),
         ("stories.augment.min_share=0.1", "only multi-label rows can be joined"),
@@ -68,12 +50,7 @@ def test_each_preset_is_valid(name):
 def test_the_paper_preset_has_the_papers_settings():
     pai, jcb = applied("paper").values()
     assert len(pai.train) * pai.split.folds == 32
-    assert {features.view for features in pai.encode.features.values()} == {
-        "concat",
-        "premise",
-        "rewrite",
-        "augment",
-    }
+    assert {features.view for features in pai.encode.features.values()} == {"concat", "premise", "rewrite", "augment"}
     assert {(r.head, r.loss, r.batch_size, r.encoder_learning_rate) for r in pai.train.values()} == {
         ("linear", "cb_ntr", 16, 1e-5)
     }
@@ -83,9 +60,7 @@ def test_the_paper_preset_has_the_papers_settings():
 
 def test_every_parameter_is_documented():
     page = (ROOT / "docs/parameters.md").read_text()
-    schemas = [
-        kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)
-    ]
+    schemas = [kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)]
     assert [name for schema in schemas for name in schema.model_fields if f"`{name}`" not in page] == []
 
 

@@ -45,22 +45,16 @@ def stages_run(output):
 def tracked(clone):
     """Each parent run with its children, oldest first."""
     client = mlflow.MlflowClient(f"sqlite:///{clone.root}/mlflow.db")
-    runs = client.search_runs(
-        [client.get_experiment_by_name("tailfold").experiment_id], order_by=["start_time"]
-    )
+    runs = client.search_runs([client.get_experiment_by_name("tailfold").experiment_id], order_by=["start_time"])
     assert {run.info.status for run in runs} == {"FINISHED"}
     parent_of = {run.info.run_id: run.data.tags.get("mlflow.parentRunId") for run in runs}
     parents = [run for run in runs if not parent_of[run.info.run_id]]
-    return client, [
-        (top, [run for run in runs if parent_of[run.info.run_id] == top.info.run_id]) for top in parents
-    ]
+    return client, [(top, [run for run in runs if parent_of[run.info.run_id] == top.info.run_id]) for top in parents]
 
 
 def assert_complete(client, children, members):
     names = [f"{dataset}/{stage}" for dataset in members for stage in DATASET_STAGES]
-    names += [
-        f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)
-    ]
+    names += [f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)]
     assert Counter(child.info.run_name for child in children) == Counter(names)
     for child in (child for child in children if "/fold" in child.info.run_name):
         assert [point.step for point in client.get_metric_history(child.info.run_id, "loss")] == [1, 2]
@@ -70,14 +64,9 @@ def test_repro_publishes_one_complete_run(clone):
     client, ((parent, children),) = tracked(clone)
     assert_complete(client, children, {"arguments": ["rewrite"], "stories": ["one", "two"]})
     assert parent.data.metrics["stories/pair_f1"] == clone.metrics("stories", "scores")["pair_f1"]
-    assert (parent.data.params["arguments.train.loss"], parent.data.params["arguments.train.beta"]) == (
-        "bce",
-        "0.9",
-    )
+    assert (parent.data.params["arguments.train.loss"], parent.data.params["arguments.train.beta"]) == ("bce", "0.9")
     # The folds were logged while they trained, and adopted afterwards.
-    assert all(
-        child.info.start_time < parent.info.start_time for child in children if "/fold" in child.info.run_name
-    )
+    assert all(child.info.start_time < parent.info.start_time for child in children if "/fold" in child.info.run_name)
 
 
 def test_a_second_repro_does_nothing(clone):
@@ -90,23 +79,15 @@ def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
     port, uri = free_port(), tracked(clone)[1][0][0].data.tags[f"{dataset}.model"]
     serve = f"mlflow models serve -m {uri} --env-manager local --host 127.0.0.1 --port {port}"
     if dataset == "arguments":
-        key, rows = (
-            "labels",
-            pd.read_csv(clone.root / "data/test.csv").drop(columns="labels").to_dict("records"),
-        )
+        key, rows = ("labels", pd.read_csv(clone.root / "data/test.csv").drop(columns="labels").to_dict("records"))
     else:
-        key, rows = (
-            "pairs",
-            [{"clauses": story["clauses"]} for story in read_lines(clone.root / "data/test.jsonl")],
-        )
+        key, rows = ("pairs", [{"clauses": story["clauses"]} for story in read_lines(clone.root / "data/test.jsonl")])
     with psutil.Popen(serve.split(), cwd=clone.root, env=environment(), stdout=subprocess.DEVNULL) as server:
         try:
             for _ in range(240):
                 time.sleep(0.5)
                 try:
-                    answer = requests.post(
-                        f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows}
-                    )
+                    answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows})
                     break
                 except requests.ConnectionError:
                     assert server.poll() is None
@@ -114,9 +95,7 @@ def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
             for process in [*server.children(recursive=True), server]:
                 process.kill()
     assert answer.ok, answer.text
-    assert [line[key] for line in answer.json()["predictions"]] == [
-        line[key] for line in clone.predictions(dataset)
-    ]
+    assert [line[key] for line in answer.json()["predictions"]] == [line[key] for line in clone.predictions(dataset)]
 
 
 def test_a_preset_with_another_loss_reruns_only_training_and_leaves_no_override(clone):
@@ -135,8 +114,7 @@ def test_a_temporary_experiment_uses_its_own_source_and_a_new_vote_trains_nothin
     vote = clone.root / "src/tailfold/voting/vote.py"
     vote.write_text(vote.read_text() + 'print("the copy")\n')
     output = shell(
-        "dvc exp run --temp --name vote -S active=[arguments] -S +datasets.arguments.ensemble.method=vote",
-        clone.root,
+        "dvc exp run --temp --name vote -S active=[arguments] -S +datasets.arguments.ensemble.method=vote", clone.root
     )
     shell("git checkout -q src", clone.root)
     assert stages_run(output) == ["ensemble", "evaluate", "publish"] and "the copy" in output
@@ -146,10 +124,7 @@ def test_a_temporary_experiment_uses_its_own_source_and_a_new_vote_trains_nothin
 
 
 def test_a_queued_experiment_is_tracked_and_can_be_compared(clone):
-    shell(
-        f"dvc exp run --queue --name queued -S active=[arguments] -S {LOSS}=db && dvc exp run --run-all",
-        clone.root,
-    )
+    shell(f"dvc exp run --queue --name queued -S active=[arguments] -S {LOSS}=db && dvc exp run --run-all", clone.root)
     parent = tracked(clone)[1][-1][0]
     assert parent.data.tags["dvc.experiment"] == "queued"
     output = shell("tailfold compare main queued", clone.root)

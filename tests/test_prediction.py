@@ -36,15 +36,11 @@ def command(capsys, *arguments):
 def test_the_command_and_the_api_repeat_what_evaluate_scored(trained, models, capsys, dataset):
     path, key = trained.root / TEST_FILES[dataset], ANSWERS[dataset]
     expected = [line[key] for line in trained.predictions(dataset)]
-    printed = [
-        json.loads(line) for line in command(capsys, "predict", trained.model(dataset), path).splitlines()
-    ]
+    printed = [json.loads(line) for line in command(capsys, "predict", trained.model(dataset), path).splitlines()]
     table = pd.read_csv(path) if dataset == "arguments" else pd.read_json(path, lines=True)
     assert any(expected) and [line[key] for line in printed] == models[dataset].predict(table) == expected
     scores = json.loads(command(capsys, "score", trained.model(dataset), path, "--json"))
-    stored = {
-        name: value for name, value in trained.metrics(dataset, "scores").items() if name.endswith("f1")
-    }
+    stored = {name: value for name, value in trained.metrics(dataset, "scores").items() if name.endswith("f1")}
     assert {name: scores[name] for name in stored} == stored
 
 
@@ -58,9 +54,7 @@ def test_scores_do_not_depend_on_the_other_rows(trained, models, monkeypatch):
 
 def test_raw_text_gives_its_clauses_result_with_offsets(models):
     text = "  He lost his job,  so he was sad. Nobody knew"
-    raw, given, empty = models["stories"].annotate(
-        [text, ["He lost his job", "so he was sad", "Nobody knew"], "?!"]
-    )
+    raw, given, empty = models["stories"].annotate([text, ["He lost his job", "so he was sad", "Nobody knew"], "?!"])
     assert raw["scores"] == given["scores"] and raw["pairs"] == given["pairs"]
     assert [(clause["start"], clause["end"]) for clause in raw["clauses"]] == [(2, 18), (20, 34), (35, 46)]
     assert empty == {"id": "3", "pairs": [], "scores": [], "clauses": []}
@@ -121,14 +115,7 @@ def test_a_bad_row_leaves_an_existing_output_alone(trained, tmp_path, capsys):
         ("new.csv", "would replace the input"),
     ):
         with pytest.raises(SystemExit, match=message):
-            command(
-                capsys,
-                "predict",
-                trained.model("arguments"),
-                tmp_path / "new.csv",
-                "--output",
-                tmp_path / output,
-            )
+            command(capsys, "predict", trained.model("arguments"), tmp_path / "new.csv", "--output", tmp_path / output)
     assert (tmp_path / "out.csv").read_text() == "mine" and len(list(tmp_path.iterdir())) == 2
 
 
@@ -142,7 +129,7 @@ def test_an_export_works_with_no_encoder_no_network_and_neither_dvc_nor_mlflow(t
     assert [json.loads(line)["scores"] for line in printed.splitlines()] == [
         line["scores"] for line in workspace.predictions("stories")
     ]
-    code = "import sys, tailfold; tailfold.load('moved').predict(['a']); sys.exit(bool({'dvc', 'mlflow'} & set(sys.modules)))"
+    code = "import sys, tailfold; tailfold.load('moved').predict(['a']); assert not {'dvc', 'mlflow'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
@@ -162,10 +149,7 @@ def first_weights(folder):
         (lambda folder: (folder / "model.json").write_text("{"), "model.json is missing, damaged or edited"),
         (lambda folder: (folder / "model.json").unlink(), "is not a model"),
         (lambda folder: first_weights(folder).unlink(), "safetensors is missing"),
-        (
-            lambda folder: first_weights(folder).write_bytes(first_weights(folder).read_bytes()[:-1] + b"x"),
-            "damaged",
-        ),
+        (lambda folder: first_weights(folder).write_bytes(first_weights(folder).read_bytes()[:-1] + b"x"), "damaged"),
     ],
 )
 def test_a_newer_or_damaged_model_is_refused(trained, tmp_path, harm, message):
@@ -179,11 +163,7 @@ def test_a_newer_or_damaged_model_is_refused(trained, tmp_path, harm, message):
 )
 def test_a_model_saved_in_any_released_format_still_predicts_the_same(folder):
     recorded = read_json(folder / "recorded.json")
-    for found, expected in zip(
-        tailfold.load(folder).annotate(recorded["inputs"]), recorded["lines"], strict=True
-    ):
+    for found, expected in zip(tailfold.load(folder).annotate(recorded["inputs"]), recorded["lines"], strict=True):
         scores = [line.pop("scores") for line in (found, expected)]
         assert found == expected
-        np.testing.assert_allclose(
-            *(list(s.values()) if isinstance(s, dict) else s for s in scores), atol=1e-3
-        )
+        np.testing.assert_allclose(*(list(s.values()) if isinstance(s, dict) else s for s in scores), atol=1e-3)

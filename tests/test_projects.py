@@ -45,14 +45,7 @@ def test_the_default_encoder_follows_the_language(text, language):
 
 
 def test_init_for_pairs_writes_valid_parameters_and_never_overwrites(tmp_path):
-    options = [
-        "init",
-        str(tmp_path / "my stories"),
-        "--task",
-        "ecpe",
-        "--train",
-        str(ROOT / "data/stories.jsonl"),
-    ]
+    options = ["init", str(tmp_path / "my stories"), "--task", "ecpe", "--train", str(ROOT / "data/stories.jsonl")]
     main(options)
     assert load_params(tmp_path / "my stories/params.yaml").datasets["my_stories"].prepare.task == "ecpe"
     assert shell("git status --porcelain", tmp_path / "my stories") == ""
@@ -76,14 +69,10 @@ def test_the_tutorial_from_a_wheel_then_a_colleagues_clone_then_an_upgrade(tmp_p
     # The starter arguments, in GoEmotions' form: no header, and numbered labels.
     rows = starter_arguments().query("labels != ''")
     names = sorted({label for labels in rows.labels for label in labels.split("|")})
-    rows["labels"] = [
-        ",".join(str(names.index(label)) for label in labels.split("|")) for labels in rows.labels
-    ]
+    rows["labels"] = [",".join(str(names.index(label)) for label in labels.split("|")) for labels in rows.labels]
     (tmp_path / "labels.txt").write_text("\n".join(names))
     for name, part in (("train", rows[:80]), ("dev", rows[80:100]), ("test", rows[100:120])):
-        part[["premise", "labels", "id"]].to_csv(
-            tmp_path / f"{name}.tsv", sep="\t", header=False, index=False
-        )
+        part[["premise", "labels", "id"]].to_csv(tmp_path / f"{name}.tsv", sep="\t", header=False, index=False)
 
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     script = "\n".join(block for block in blocks if not re.search("pip install|curl|models serve", block))

@@ -11,7 +11,14 @@ from tailfold.reading.dataset import read_corpus, summarize
 from tailfold.reading.documents import corpus_records, read_documents
 from tailfold.settings.sections import PrepareDocuments
 
-CORPUS = "7 2\n (2,1), (2,1), (2,2)\n1,null,null,丢 了 1,000 元\n2,sadness,难过,她 很 难过\n8 1\n\n1,null,null,天 晴 了\n"
+CORPUS = """7 2
+ (2,1), (2,1), (2,2)
+1,null,null,丢 了 1,000 元
+2,sadness,难过,她 很 难过
+8 1
+
+1,null,null,天 晴 了
+"""
 
 
 def read(folder, content, name):
@@ -32,17 +39,9 @@ def test_both_formats_read_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        (
-            "a.txt",
-            CORPUS.replace("(2,2)", "(2,3)"),
-            "a.txt, row 1: the pair [2, 3] points outside its document",
-        ),
+        ("a.txt", CORPUS.replace("(2,2)", "(2,3)"), "a.txt, row 1: the pair [2, 3] points outside its document"),
         ("a.txt", CORPUS.replace("7 2", "7 3"), "row 5: '8 1' should be `3,category,keyword,text`"),
-        (
-            "a.txt",
-            CORPUS.replace("7 2", "7 1"),
-            "row 4: '2,sadness,难过,她 很 难过' should be a document's id",
-        ),
+        ("a.txt", CORPUS.replace("7 2", "7 1"), "row 4: '2,sadness,难过,她 很 难过' should be a document's id"),
         ("a.txt", CORPUS.replace("(2,2)", "(2;2)"), "row 2: "),
         ("a.txt", CORPUS.replace("8 1", "8 2"), "should have 2 clauses, but has 1"),
         ("a.jsonl", '{"clauses": ["a"], "pairs": [[0, 1]]}', "Number clauses from 1 to 1"),
@@ -57,9 +56,7 @@ def test_bad_documents_name_the_row_and_the_fix(tmp_path, name, content, message
         read(tmp_path, content, name)
 
 
-@given(
-    st.lists(st.sampled_from([*CORPUS.splitlines(), "", "0 0", "()", "(", "1,,,", "9 999999"]), max_size=8)
-)
+@given(st.lists(st.sampled_from([*CORPUS.splitlines(), "", "0 0", "()", "(", "1,,,", "9 999999"]), max_size=8))
 def test_any_lines_give_documents_or_our_error(lines):
     try:
         assert all(set(record.cells) == {"id", "clauses", "pairs"} for record in corpus_records(lines, "f"))
@@ -92,13 +89,9 @@ def test_clause_splitting(clauses):
 def test_clauses_are_in_order_and_lose_no_word(text):
     spans = split_clauses(text)
     assert [edge for span in spans for edge in span] == sorted(edge for span in spans for edge in span)
-    assert [c for start, end in spans for c in text[start:end] if c.isalnum()] == [
-        c for c in text if c.isalnum()
-    ]
+    assert [c for start, end in spans for c in text[start:end] if c.isalnum()] == [c for c in text if c.isalnum()]
 
 
 def test_spaces_go_only_from_chinese_documents():
-    assert (
-        normalize(["他 有 QQ 号", "27 日"]) == normalize(["他有QQ号，", "27日。"]) == ["他有QQ号，", "27日。"]
-    )
+    assert normalize(["他 有 QQ 号", "27 日"]) == normalize(["他有QQ号，", "27日。"]) == ["他有QQ号，", "27日。"]
     assert normalize(["I love  北京 so much."]) == ["I love 北京 so much."]

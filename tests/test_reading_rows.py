@@ -21,9 +21,7 @@ ROWS = [
     ("004", "=2+2", ["login"]),
 ]
 TABLE = pd.DataFrame(ROWS, columns=["id", "text", "labels"])
-FLAGS = TABLE[["id", "text"]].assign(
-    **{name: [name in row[2] for row in ROWS] for name in ("login", "slow page")}
-)
+FLAGS = TABLE[["id", "text"]].assign(**{name: [name in row[2] for row in ROWS] for name in ("login", "slow page")})
 
 
 def listed(mark):
@@ -44,8 +42,7 @@ LIST_FORMS = {
     **{f"joined by {mark!r}": listed(mark).to_csv(index=False) for mark in ("|", ", ", ";", "#", "\n")},
     "python lists and an index": TABLE.to_csv(),
     "numpy lists": TABLE.assign(labels=TABLE.labels.map(lambda row: str(row).replace(",", ""))).to_csv(),
-    "excel's semicolons": "\ufeff"
-    + listed("|").rename(columns=str.upper).to_csv(sep=";", lineterminator="\r\n"),
+    "excel's semicolons": "\ufeff" + listed("|").rename(columns=str.upper).to_csv(sep=";", lineterminator="\r\n"),
     "tabs in a .csv": listed(",").to_csv(sep="\t"),
     "a title and empty rows": "Labels\nExport, May\n\n"
     + listed("|").to_csv(index=False).replace("\n002", "\n,,\n\n002"),
@@ -88,9 +85,7 @@ def test_labels_in_a_second_file_are_joined_on_id(tmp_path):
 
 
 def lists(cells, separator="auto", known=()):
-    return label_lists(
-        [Record("f", n, {"tags": cell}) for n, cell in enumerate(cells)], "tags", separator, known
-    )
+    return label_lists([Record("f", n, {"tags": cell}) for n, cell in enumerate(cells)], "tags", separator, known)
 
 
 @pytest.mark.parametrize(
@@ -111,9 +106,7 @@ def test_a_label_keeps_its_own_punctuation(cells, expected):
 def test_an_unclear_separator_is_asked_for_unless_the_labels_are_known():
     with pytest.raises(TailfoldError, match="'food, drink' could be one label or several"):
         lists(["food, drink", "travel"])
-    assert (
-        lists(["food, drink"], "none") == lists(["food, drink"], known=["Food, drink"]) == [["food, drink"]]
-    )
+    assert lists(["food, drink"], "none") == lists(["food, drink"], known=["Food, drink"]) == [["food, drink"]]
     assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["food", "drink"]]
 
 
@@ -127,9 +120,7 @@ def test_any_label_cells_give_labels_or_our_error(cells):
 
 @given(
     st.lists(
-        st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r"), max_size=20),
-        min_size=1,
-        max_size=5,
+        st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r"), max_size=20), min_size=1, max_size=5
     ),
     st.sampled_from(",;\t|"),
 )
@@ -201,8 +192,7 @@ def test_negation(claim, negated):
 
 def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
     path = saved(
-        tmp_path,
-        "p,c,s,a\n{c},We should go,Against,1\nWhy,Rain helps,against,0\nSo,We should go,in favor of,0\n",
+        tmp_path, "p,c,s,a\n{c},We should go,Against,1\nWhy,Rain helps,against,0\nSo,We should go,in favor of,0\n"
     )
     views = {"concat": ["{p}", "{c}", "{s}"], "rewrite": "{p}. {stated_claim}"}
     corpus = read_corpus(PrepareRows(views=views, stance={"column": "s", "claim": "c"}), {"train": path})
@@ -210,6 +200,4 @@ def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
         "concat": ["{c}", "We should go", "Against"],
         "rewrite": ["{c}. We should not go"],
     }
-    assert (
-        corpus.examples[2].views["rewrite"] == ["So. We should go"] and corpus.notes["rewrite_fallbacks"] == 1
-    )
+    assert corpus.examples[2].views["rewrite"] == ["So. We should go"] and corpus.notes["rewrite_fallbacks"] == 1

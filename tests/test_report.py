@@ -26,8 +26,7 @@ def page():
         page, faults = browser.new_context(offline=True).new_page(), []
         page.on("pageerror", faults.append)
         page.on(
-            "request",
-            lambda request: request.url.startswith(("file:", "blob:", "data:")) or faults.append(request.url),
+            "request", lambda request: request.url.startswith(("file:", "blob:", "data:")) or faults.append(request.url)
         )
         yield page
         browser.close()

@@ -43,20 +43,14 @@ def test_a_label_that_the_model_does_not_know_is_a_miss():
 @given(st.integers(0, 10**6))
 def test_weighted_scores_equal_scikit_learns(seed):
     random = np.random.default_rng(seed)
-    gold, predicted, weights = (
-        random.random((20, 3)) < 0.3,
-        random.random((20, 3)) < 0.3,
-        random.integers(1, 4, 20),
-    )
+    gold, predicted, weights = (random.random((20, 3)) < 0.3, random.random((20, 3)) < 0.3, random.integers(1, 4, 20))
     gold[0] = True
     scores = Answers(LABELS, named(gold), named(predicted)).score(weights)
     for mean in ("macro", "micro"):
         expected = precision_recall_fscore_support(
             gold, predicted, average=mean, zero_division=0, sample_weight=weights
         )
-        assert [scores[f"{mean}_{name}"] for name in ("precision", "recall", "f1")] == pytest.approx(
-            expected[:3]
-        )
+        assert [scores[f"{mean}_{name}"] for name in ("precision", "recall", "f1")] == pytest.approx(expected[:3])
 
 
 def test_pairs_are_counted_within_a_fold_and_averaged_over_folds():

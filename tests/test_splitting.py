@@ -14,9 +14,7 @@ TASK = MultilabelTask(["common", "rare"])
 
 
 def rows(count, part="train", **fields):
-    return [
-        Example(f"{part}{n}", {"text": [f"{part} {n}"]}, ["common"], part, **fields) for n in range(count)
-    ]
+    return [Example(f"{part}{n}", {"text": [f"{part} {n}"]}, ["common"], part, **fields) for n in range(count)]
 
 
 @given(st.integers(0, 10**6), st.integers(3, 6), st.booleans(), st.sampled_from(["join", "hold_out"]))
@@ -25,9 +23,7 @@ def test_a_row_has_one_role_and_groups_and_twins_stay_together(seed, folds, has_
     examples = rows(80) + rows(10, "valid") + rows(10 * has_test, "test")
     for example in examples[:80]:
         example.group = f"g{random.integers(60)}"
-        example.gold = [
-            label for label, share in zip(TASK.labels, (0.5, 0.05), strict=True) if random.random() < share
-        ]
+        example.gold = [label for label, share in zip(TASK.labels, (0.5, 0.05), strict=True) if random.random() < share]
     examples[1].views = {"text": ["TRAIN   0"]}
     plan = make_plan(TASK, examples, Split(folds=folds, valid=valid, seed=seed))
     assert plan.blocks[0] == plan.blocks[1]
@@ -55,6 +51,13 @@ def test_folds_share_out_even_the_rarest_label(seed):
 def test_published_folds_keep_their_order_and_may_part_twins():
     examples = [Example(str(n), {"text": ["same"]}, fold=str(n)) for n in (10, 2, 1)]
     assert make_plan(TASK, examples, Split(folds="published")).blocks.tolist() == [2, 1, 0]
+
+
+def test_rotations_validate_on_other_blocks_and_vote_on_the_same_test_fold():
+    plan = make_plan(TASK, rows(20), Split(folds=4, rotations=2))
+    assert plan.contests()[3] == [3, 7]
+    assert plan.roles[3] == {"train": [1, 2], "validate": [0], "test": [3]}
+    assert plan.roles[7] == {"train": [0, 2], "validate": [1], "test": [3]}
 
 
 def test_one_fold_trains_on_everything_when_both_other_files_are_given():

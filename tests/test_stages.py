@@ -16,11 +16,7 @@ from tailfold.pipeline.stage import DATASET_STAGES
 def test_scores_and_predictions_have_their_documented_shape(trained):
     labels, pairs = (trained.metrics(name, "scores") for name in ("arguments", "stories"))
     assert all(0 <= labels[name] <= 1 for name in ("macro_f1", "micro_f1", "official_f1", "macro_precision"))
-    assert all(
-        0 <= pairs[f"{kind}_{name}"] <= 1
-        for kind in ("pair", "emotion", "cause")
-        for name in ("f1", "recall")
-    )
+    assert all(0 <= pairs[f"{kind}_{name}"] <= 1 for kind in ("pair", "emotion", "cause") for name in ("f1", "recall"))
     assert [list(trained.predictions(name)[0]) for name in ("arguments", "stories")] == [
         ["id", "labels", "scores"],
         ["id", "pairs", "scores"],
@@ -52,9 +48,7 @@ def test_the_number_of_parallel_jobs_changes_nothing(trained, tmp_path, monkeypa
 def test_a_sweep_can_leave_the_test_set_unscored(workspace):
     workspace.params["datasets"]["arguments"]["evaluate"]["score_test"] = False
     workspace.run("arguments")
-    assert [list(workspace.metrics("arguments", name)) for name in ("scores", "evaluate")] == [
-        ["validation"]
-    ] * 2
+    assert [list(workspace.metrics("arguments", name)) for name in ("scores", "evaluate")] == [["validation"]] * 2
 
 
 def test_one_label_and_hardly_any_rows(workspace):
@@ -70,10 +64,7 @@ def test_one_label_and_hardly_any_rows(workspace):
 
 def test_too_little_disk_stops_training_before_it_starts(workspace):
     full = shutil.disk_usage(workspace.root)._replace(free=1000)
-    with (
-        mock.patch("shutil.disk_usage", return_value=full),
-        pytest.raises(SystemExit, match="The 6 models need"),
-    ):
+    with mock.patch("shutil.disk_usage", return_value=full), pytest.raises(SystemExit, match="The 6 models need"):
         workspace.run("stories")
     assert not (workspace.root / ".tailfold/jobs").exists()
 
@@ -91,9 +82,7 @@ def imported_files(path, found):
                     # The top package imports the model only when `load` is called.
                     for package in (folder / "__init__.py" for folder in (base, *base.parents)):
                         if package.exists():
-                            found.add(package) if package.parent.name == "tailfold" else imported_files(
-                                package, found
-                            )
+                            found.add(package) if package.parent.name == "tailfold" else imported_files(package, found)
     return found
 
 

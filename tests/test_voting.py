@@ -42,11 +42,7 @@ def test_the_best_pair_is_forced_only_on_request_and_only_when_none_is_on():
 @given(st.integers(0, 10**6), st.integers(1, 6))
 def test_the_vote_equals_the_slow_version(seed, models):
     random = np.random.default_rng(seed)
-    probabilities, weights, thresholds = (
-        random.random((models, 7, 3)),
-        random.random((models, 3)),
-        random.random(3),
-    )
+    probabilities, weights, thresholds = (random.random((models, 7, 3)), random.random((models, 3)), random.random(3))
     ballots = [Ballot(np.arange(7), own) for own in probabilities]
     decisions, _ = Rule("vote", weights, thresholds, False).decide(ballots, Ragged([1] * 7))
     for (row, label), decision in np.ndenumerate(decisions):
@@ -56,9 +52,7 @@ def test_the_vote_equals_the_slow_version(seed, models):
 
 def test_a_weight_is_the_models_validation_f1_for_the_label():
     targets = np.array([[1, 0], [1, 1], [0, 0]], bool)
-    ballots = [
-        Ballot(np.arange(3), np.array(own, float)) for own in ([[1, 0], [0, 1], [0, 0]], np.zeros((3, 2)))
-    ]
+    ballots = [Ballot(np.arange(3), np.array(own, float)) for own in ([[1, 0], [0, 1], [0, 0]], np.zeros((3, 2)))]
     rule = Fitter(Ensemble(thresholds="fixed"), Ragged([1] * 3), targets, False).fit(ballots)
     np.testing.assert_allclose(rule.weights, [[2 / 3, 1], [0, 0]])
 

@@ -25,19 +25,13 @@ class _Revision:
             self.files = DVCFileSystem(rev=None if name == "workspace" else name)
             self.params = parse_params(self.files.read_bytes("/params.yaml"))
         except NotDvcRepoError as error:
-            raise TailfoldError(
-                "This folder is not in a DVC project. Run compare in the project's folder."
-            ) from error
+            raise TailfoldError("This folder is not in a DVC project. Run compare in the project's folder.") from error
         except DvcException as error:
-            raise TailfoldError(
-                f"'{name}' is not an experiment or a git revision. See `dvc exp list`."
-            ) from error
+            raise TailfoldError(f"'{name}' is not an experiment or a git revision. See `dvc exp list`.") from error
 
     def evaluated(self, dataset: str, name: str) -> Any:
         try:
-            return json.loads(
-                self.files.read_bytes(f"/{Paths(dataset).work('evaluate').as_posix()}/{name}.json")
-            )
+            return json.loads(self.files.read_bytes(f"/{Paths(dataset).work('evaluate').as_posix()}/{name}.json"))
         except (OSError, DvcException) as error:
             raise TailfoldError(
                 f"{self.name} has no results for {dataset} here. Run it, commit its dvc.lock, or `dvc pull` them."
@@ -59,29 +53,17 @@ def _sections(dataset: str, first: _Revision, second: _Revision) -> list[str]:
     settings = [revision.params.datasets[dataset] for revision in (first, second)]
     old, new = (dict(flatten(own.as_dict(), ".")) for own in settings)
     differing = [
-        [key, str(old.get(key, "-")), str(new.get(key, "-"))]
-        for key in old | new
-        if old.get(key) != new.get(key)
+        [key, str(old.get(key, "-")), str(new.get(key, "-"))] for key in old | new if old.get(key) != new.get(key)
     ]
     parts = ["validation", "test"] if all(own.evaluate.score_test for own in settings) else ["validation"]
-    results = {
-        part: compare(tasks, first.evaluated(dataset, part), second.evaluated(dataset, part))
-        for part in parts
-    }
+    results = {part: compare(tasks, first.evaluated(dataset, part), second.evaluated(dataset, part)) for part in parts}
 
     sections = [f"{dataset}: from {first.name} to {second.name}"]
     sections.append(
         table([["parameter", first.name, second.name], *differing]) if differing else "No parameter differs."
     )
     rows = [
-        [
-            f"{part} {name}",
-            c.before,
-            c.after,
-            f"{c.after - c.before:+.3f}",
-            f"{c.low:+.3f} to {c.high:+.3f}",
-            c.verdict,
-        ]
+        [f"{part} {name}", c.before, c.after, f"{c.after - c.before:+.3f}", f"{c.low:+.3f} to {c.high:+.3f}", c.verdict]
         for part, result in results.items()
         for name, c in result.changes.items()
     ]

@@ -68,9 +68,7 @@ def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> N
     (folder / "data").mkdir(parents=True)
     fetch = {}
     for role, path in files.items():
-        fetch[role] = (
-            f"data/{role}-{path.name}" if (folder / "data" / path.name).exists() else f"data/{path.name}"
-        )
+        fetch[role] = f"data/{role}-{path.name}" if (folder / "data" / path.name).exists() else f"data/{path.name}"
         shutil.copyfile(path, folder / fetch[role])
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "project"), trim_blocks=True, keep_trailing_newline=True
@@ -91,9 +89,7 @@ def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> N
     _call(folder, *dvc, "add", "--quiet", "data")
     _call(folder, "git", "add", "--all")
     # `dvc exp run` needs a commit to start from, even where git has not been told who the user is.
-    known = (
-        subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True).returncode == 0
-    )
+    known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True).returncode == 0
     identity = [] if known else ["-c", "user.name=tailfold", "-c", "user.email=tailfold@localhost"]
     _call(folder, "git", *identity, "commit", "--quiet", "--message", "Start a tailfold project")
 
@@ -101,15 +97,10 @@ def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> N
 def project_pipeline() -> str:
     """The checkout's dvc.yaml, with the installed package in the place of the source files."""
     packaged = _HERE / "pipeline.yaml"  # a wheel has it; an editable install runs from the checkout
-    pipeline = yaml.safe_load(
-        (packaged if packaged.exists() else PACKAGE.parents[1] / "dvc.yaml").read_bytes()
-    )
+    pipeline = yaml.safe_load((packaged if packaged.exists() else PACKAGE.parents[1] / "dvc.yaml").read_bytes())
     for stage in pipeline["stages"].values():
         stage["cmd"] = re.sub(r"stages/(\w+)\.py", r"-m tailfold.pipeline \1", stage["cmd"])
-        stage["deps"] = [
-            VERSION_FILE,
-            *(dep for dep in stage["deps"] if not dep.startswith(("src/", "stages/"))),
-        ]
+        stage["deps"] = [VERSION_FILE, *(dep for dep in stage["deps"] if not dep.startswith(("src/", "stages/")))]
     version = {"cmd": "python -m tailfold.pipeline version", "always_changed": True, "outs": [VERSION_FILE]}
     pipeline["stages"] = {"version": version, **pipeline["stages"]}
     # Going through JSON spells out YAML's aliases.

@@ -15,10 +15,8 @@ def run(options: Namespace) -> None:
 
 
 def describe(summary: dict[str, Any]) -> str:
-    parts = {"train": summary, **{part: summary[part] for part in ("valid", "test") if part in summary}}
-    counted = dict.fromkeys(
-        key for part in parts.values() for key, value in part.items() if isinstance(value, int)
-    )
+    parts: dict[str, Any] = {"train": summary} | {part: summary[part] for part in ("valid", "test") if part in summary}
+    counted = dict.fromkeys(key for part in parts.values() for key, value in part.items() if isinstance(value, int))
     counted.pop("rewrite_fallbacks", None)
     labels = dict.fromkeys(label for part in parts.values() for label in part["label_counts"])
     rows: list[list[Any]] = [["", *parts]]
@@ -29,7 +27,5 @@ def describe(summary: dict[str, Any]) -> str:
     if columns := summary.get("label_columns"):
         lines.append(f"\nThe labels are the 0/1 columns: {', '.join(columns)}.")
     if unseen := summary.get("labels_only_in_test"):
-        lines.append(
-            f"\nOnly the test file has {', '.join(unseen)}. These cannot be learnt, and count as misses."
-        )
+        lines.append(f"\nOnly the test file has {', '.join(unseen)}. These cannot be learnt, and count as misses.")
     return "\n".join(lines)

@@ -11,8 +11,9 @@ ENCODERS = {
     "another language, or several": "FacebookAI/xlm-roberta-base",
 }
 # Common in English, and rare in other languages that use its letters.
-_ENGLISH = frozenset(
-    ["the", "and", "of", "to", "it", "that", "this", "with", "you", "not", "for", "are", "have", "has", "be", "my", "they", "we", "can", "when", "but", "from", "what", "at", "i", "is", "she", "his", "her", "would", "should", "after"]
+_ENGLISH = re.compile(
+    "the|and|of|to|it|that|this|with|you|not|for|are|have|has|be|my|they|we|can|when|but|from|what|at|i|is"
+    "|she|his|her|would|should|after"
 )
 
 
@@ -31,7 +32,7 @@ def detect_language(examples: Sequence[Example]) -> str:
         return "Chinese"
     if (
         share([word.isascii() for word in words]) > 0.98
-        and share([word in _ENGLISH for word in words]) > 0.12
+        and share([bool(_ENGLISH.fullmatch(word)) for word in words]) > 0.12
     ):
         return "English"
     return "another language, or several"

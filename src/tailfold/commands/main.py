@@ -16,9 +16,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "tailfold", description="Train text models where the labels that matter are rare."
-    )
+    parser = argparse.ArgumentParser("tailfold", description="Train text models where the labels that matter are rare.")
     parser.add_argument("--version", action="version", version=f"tailfold {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -76,12 +74,7 @@ def _dataset_options(parser: argparse.ArgumentParser) -> None:
 
 def _label_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--labels",
-        action="append",
-        metavar="COLUMN",
-        help="a label column; may repeat (default: the 0/1 columns)",
-    )
+    add("--labels", action="append", metavar="COLUMN", help="a label column; may repeat (default: the 0/1 columns)")
     add("--label-separator", metavar="MARK", help="what parts a cell's labels, or none (default: detected)")
     _columns_option(parser)
 

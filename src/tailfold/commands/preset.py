@@ -75,13 +75,9 @@ def with_overrides(text: str, overrides: list[str]) -> str:
 
 def _remember(overrides: list[str]) -> None:
     before = PARAMS.read_text(encoding="utf-8")
-    branch = subprocess.run(
-        ["git", "symbolic-ref", "-q", "HEAD"], capture_output=True, text=True
-    ).stdout.strip()
+    branch = subprocess.run(["git", "symbolic-ref", "-q", "HEAD"], capture_output=True, text=True).stdout.strip()
     with atomic(PENDING) as scratch:
-        write_json(
-            scratch, {"before": before, "applied": with_overrides(before, overrides), "branch": branch}
-        )
+        write_json(scratch, {"before": before, "applied": with_overrides(before, overrides), "branch": branch})
 
 
 def restore() -> None:
@@ -116,9 +112,7 @@ def _undo(edited: dict[str, Any], applied: dict[str, Any], before: dict[str, Any
 
 def _reattach(branch: str) -> None:
     """A killed `dvc exp run` leaves git on a detached HEAD, at the branch's own commit."""
-    commits = subprocess.run(
-        ["git", "rev-parse", "HEAD", branch], capture_output=True, text=True
-    ).stdout.split()
+    commits = subprocess.run(["git", "rev-parse", "HEAD", branch], capture_output=True, text=True).stdout.split()
     detached = subprocess.run(["git", "symbolic-ref", "-q", "HEAD"], capture_output=True).returncode != 0
     if branch and detached and len(commits) == 2 and commits[0] == commits[1]:
         subprocess.run(["git", "symbolic-ref", "HEAD", branch], check=True)

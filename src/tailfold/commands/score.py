@@ -29,9 +29,7 @@ def run(options: Namespace) -> None:
     answers = Answers(task, gold, predicted)
     scores, breakdown = answers.rounded(), answers.breakdown()
     if options.json:
-        print(
-            json.dumps({"rows": len(examples), **scores, "labels": breakdown}, indent=2, ensure_ascii=False)
-        )
+        print(json.dumps({"rows": len(examples), **scores, "labels": breakdown}, indent=2, ensure_ascii=False))
         return
     print(table([["", *list(breakdown[0])[1:]], *(list(row.values()) for row in breakdown)]), end="\n\n")
     print(table([["rows", len(examples)], *([name, scores[name]] for name in task.headline)]))

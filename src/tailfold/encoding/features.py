@@ -52,7 +52,7 @@ def concatenate(parts: Sequence[Features]) -> Features:
 def write_features(folder: Path, parts: Iterable[Features]) -> None:
     """Stream to raw files, so that the whole set is never in memory."""
     folder.mkdir(parents=True)
-    layout = {}
+    layout: dict[str, tuple[str, tuple[int, ...]]] = {}
     with ExitStack() as stack:
         files = {f.name: stack.enter_context((folder / f"{f.name}.bin").open("wb")) for f in fields(Features)}
         for part in parts:
@@ -67,10 +67,6 @@ def map_features(folder: Path) -> Features:
     arrays = {}
     for name, (dtype, shape) in read_json(folder / "layout.json").items():
         # An empty file cannot be mapped.
-        array = (
-            np.memmap(folder / f"{name}.bin", dtype, "r", shape=shape)
-            if all(shape)
-            else np.zeros(shape, dtype)
-        )
+        array = np.memmap(folder / f"{name}.bin", dtype, "r", shape=shape) if all(shape) else np.zeros(shape, dtype)
         arrays[name] = np.asarray(array)
     return Features(**arrays)

@@ -51,9 +51,7 @@ class LayerRange(nn.Module):
         for batch in _batches(windows.counts, self.training):
             tokens = windows.items(batch)
             lengths = windows.counts[batch]
-            mask = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(
-                device
-            )  # (windows, length)
+            mask = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(device)  # (windows, length)
             ids = torch.full(mask.shape, self.padding, device=device)
             ids[mask] = torch.from_numpy(table[tokens, ID]).long().to(device)
             start = None
@@ -95,9 +93,7 @@ class LayerRange(nn.Module):
 
 def _find_stack(encoder: nn.Module, count: int) -> str | None:
     modules = encoder.named_modules()
-    return next(
-        (name for name, part in modules if isinstance(part, nn.ModuleList) and len(part) == count), None
-    )
+    return next((name for name, part in modules if isinstance(part, nn.ModuleList) and len(part) == count), None)
 
 
 def _batches(lengths: np.ndarray, training: bool) -> Iterator[np.ndarray]:

@@ -1,6 +1,5 @@
 """Find and load a Hugging Face encoder, by name or folder. Only safetensors load, and no remote code runs."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,9 +24,7 @@ def resolve(settings: FeatureSet, pools_segments: bool, precision: str, root: Pa
         if (folder := root / Path(settings.encoder).expanduser()).is_dir():
             encoder, revision = str(folder.resolve()), folder_revision(folder)
         else:
-            found = transformers.utils.cached_file(
-                settings.encoder, "config.json", revision=settings.revision
-            )
+            found = transformers.utils.cached_file(settings.encoder, "config.json", revision=settings.revision)
             encoder, revision = settings.encoder, Path(found).parent.name
         config = _load(transformers.AutoConfig, encoder, revision)
         tokenizer = _load(transformers.AutoTokenizer, encoder, revision)
@@ -84,7 +81,7 @@ def load_encoder(spec: Spec) -> Any:
 
 
 def _load(loader: Any, encoder: str, revision: str, **options: Any) -> Any:
-    options |= {"revision": None if os.path.isabs(encoder) else revision, "trust_remote_code": False}
+    options |= {"revision": None if Path(encoder).is_absolute() else revision, "trust_remote_code": False}
     # A pinned revision cannot change, so the hub is asked only for what is not here yet. A tokenizer
     # would not fail on a missing file, but come out empty.
     if loader is not transformers.AutoTokenizer:

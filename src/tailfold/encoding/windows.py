@@ -1,6 +1,7 @@
 """Tokenize texts into overlapping windows, so that nothing is cut off."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -62,11 +63,7 @@ class Windower:
 def window_bounds(length: int, room: int) -> list[tuple[int, int, int]]:
     """Each window's start, and the range of tokens that it owns: those for which it gives the most context."""
     starts = [*range(0, length - room, room * 3 // 4), max(length - room, 0)]
-    cuts = [
-        0,
-        *((start + room + later) // 2 for start, later in zip(starts, starts[1:], strict=False)),
-        length,
-    ]
+    cuts = [0, *((start + room + later) // 2 for start, later in pairwise(starts)), length]
     return list(zip(starts, cuts, cuts[1:], strict=False))
 
 

@@ -29,9 +29,7 @@ class Network(nn.Module):
         self.head: Head = HEADS[task.name](task, recipe, spec)
         self.top = None
         if spec.fine_tunes:
-            from tailfold.encoding.pretrained import (
-                load_encoder,
-            )  # a frozen trunk's heads need no transformers
+            from tailfold.encoding.pretrained import load_encoder  # a frozen trunk's heads need no transformers
 
             read = {*spec.layers, spec.token_layer}
             wanted = sorted(layer for layer in read if layer is not None and not spec.is_frozen(layer))
@@ -48,9 +46,7 @@ class Network(nn.Module):
         """Join what the trunk stored with what the trainable layers add."""
         spec = self.spec
         vectors = _tensor(features.vectors)
-        states: dict[Any, Tensor] = dict(
-            zip(spec.stored_token_layers, _tensor(features.states).unbind(1), strict=True)
-        )
+        states: dict[Any, Tensor] = dict(zip(spec.stored_token_layers, _tensor(features.states).unbind(1), strict=True))
         if self.top is not None:
             with autocast(self.precision):
                 states |= self.top(features.table, states.get(spec.frozen_layers))

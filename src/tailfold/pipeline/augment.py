@@ -17,8 +17,8 @@ def run(paths: Paths, settings: Augment) -> None:
     plan = Plan.load(paths.work("split") / "plan.json")
     views = list(examples[0].views) if settings.views == "all" else settings.views
     originals, joined, blocks = [], [], []
-    for block in range(len(plan.roles)):
-        own = [examples[row] for row in np.flatnonzero(plan.blocks == block)]
+    for block, rows in enumerate(plan.own_blocks()):
+        own = [examples[row] for row in rows]
         originals += own
         if settings.min_share:
             targets = np.concatenate([task.targets(example) for example in own])
@@ -29,9 +29,7 @@ def run(paths: Paths, settings: Augment) -> None:
     write_examples(paths.work("augment") / "joined.jsonl", joined)
 
     def shares(rows: Sequence[Example]) -> dict[str, float]:
-        return {
-            label: round(count / len(rows), 4) for label, count in task.describe(rows)["label_counts"].items()
-        }
+        return {label: round(count / len(rows), 4) for label, count in task.describe(rows)["label_counts"].items()}
 
     metrics = {"shares_before": shares(originals), "shares_after": shares(originals + joined)}
     paths.write_metrics("augment", {"joined_rows": len(joined), **metrics})

@@ -22,9 +22,7 @@ def run(paths: Paths, settings: Ensemble) -> None:
     def voter(fold: int, file: str) -> Voter:
         return Voter(fold, safetensors.numpy.load_file(paths.work("train") / file))
 
-    voters = [
-        voter(model["fold"], f"{model['name']}/probabilities.safetensors") for model in trained["models"]
-    ]
+    voters = [voter(model["fold"], f"{model['name']}/probabilities.safetensors") for model in trained["models"]]
     baseline = [voter(fold, f"baseline{fold + 1}.safetensors") for fold in range(len(election.plan.roles))]
     by_member = {
         member: [n for n, model in enumerate(trained["models"]) if model["member"] == member]
@@ -63,9 +61,7 @@ def _save_model(paths: Paths, trained: dict[str, Any], rule: Rule) -> None:
     for model, weights in zip(trained["models"], rule.weights.tolist(), strict=True):
         file = f"weights/{model['name']}.safetensors"
         link(paths.work("train") / model["name"] / "weights.safetensors", folder / file)
-        models.append(
-            StoredModel(member=model["member"], file=file, sha256=sha256(folder / file), weights=weights)
-        )
+        models.append(StoredModel(member=model["member"], file=file, sha256=sha256(folder / file), weights=weights))
     feature_sets = read_json(paths.work("encode") / "index.json")
     used = {recipe["features"]: feature_sets[recipe["features"]] for recipe in trained["members"].values()}
     reading = read_json(paths.work("prepare") / "reading.json")
@@ -73,9 +69,7 @@ def _save_model(paths: Paths, trained: dict[str, Any], rule: Rule) -> None:
         task=read_json(paths.work("prepare") / "task.json"),
         reading=reading["settings"],
         label_names=reading["label_names"],
-        features={
-            name: StoredFeatures(view=entry["view"], spec=entry["spec"]) for name, entry in used.items()
-        },
+        features={name: StoredFeatures(view=entry["view"], spec=entry["spec"]) for name, entry in used.items()},
         members=trained["members"],
         models=models,
         method=rule.method,

@@ -27,9 +27,7 @@ def run(paths: Paths, settings: Evaluate) -> None:
     def judge(team: str, part: str, with_intervals: bool = True) -> Judged:
         outcome = load(team, part)
         answers = outcome.answers(task, examples)
-        return Judged(
-            outcome, answers, intervals(answers.score, clusters[outcome.rows]) if with_intervals else {}
-        )
+        return Judged(outcome, answers, intervals(answers.score, clusters[outcome.rows]) if with_intervals else {})
 
     findings = Findings(
         dataset=paths.dataset,
@@ -37,10 +35,7 @@ def run(paths: Paths, settings: Evaluate) -> None:
         examples=examples,
         vote={part: judge("vote", part) for part in parts},
         baseline={part: judge("baseline", part) for part in parts},
-        members={
-            name: {part: judge(f"members/{name}", part, False) for part in parts}
-            for name in trained["members"]
-        },
+        members={name: {part: judge(f"members/{name}", part, False) for part in parts} for name in trained["members"]},
         thresholds=read_json(paths.metrics("ensemble"))["thresholds"],
         models=trained["models"],
         published=read_json(paths.work("fetch") / "published.json"),
@@ -48,9 +43,7 @@ def run(paths: Paths, settings: Evaluate) -> None:
     _write_metrics(paths, findings)
     write_json(paths.work("evaluate") / "task.json", dump_task(task))
     for part, judged in findings.vote.items():
-        write_json(
-            paths.work("evaluate") / f"{part}.json", _for_comparing(judged, examples, clusters), indent=None
-        )
+        write_json(paths.work("evaluate") / f"{part}.json", _for_comparing(judged, examples, clusters), indent=None)
     test = load("vote", "test")
     lines = list(test.candidates(task, examples).predictions(test.decisions, test.scores))
     write_json_lines(paths.output("predictions.jsonl"), (lines[index] for index in test.rows.argsort()))
@@ -67,9 +60,7 @@ def _write_metrics(paths: Paths, findings: Findings) -> None:
     details = {
         part: {
             **judged.answers.rounded(),
-            "intervals": {
-                name: dict(zip(("low", "high"), judged.intervals[name], strict=True)) for name in headline
-            },
+            "intervals": {name: dict(zip(("low", "high"), judged.intervals[name], strict=True)) for name in headline},
             "labels": {row.pop("name"): row for row in judged.answers.breakdown()},
             "folds": {
                 f"fold{number}": {name: round(fold[name], 4) for name in headline}

@@ -34,13 +34,9 @@ def run(paths: Paths, settings: Fetch) -> None:
 def _local_file(role: str, name: str) -> Path:
     # DVC watches only data/, so a file elsewhere could change and leave a stale result.
     if Path(os.path.normpath(name)).parts[0] != "data":
-        raise TailfoldError(
-            f"fetch.{role}: {name} is outside data/. Copy it there, and name it as data/FILE."
-        )
+        raise TailfoldError(f"fetch.{role}: {name} is outside data/. Copy it there, and name it as data/FILE.")
     if not Path(name).is_file():
-        raise TailfoldError(
-            f"fetch.{role}: there is no {name}. {choices(name, sorted(Path('data').iterdir()))}"
-        )
+        raise TailfoldError(f"fetch.{role}: there is no {name}. {choices(name, sorted(Path('data').iterdir()))}")
     return Path(name)
 
 
@@ -74,9 +70,7 @@ def corpus_file(corpus: str, name: str) -> Path:
                 response = requests.get(address, timeout=60)
                 response.raise_for_status()
             except requests.RequestException as error:
-                cause = (
-                    type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-                )
+                cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
                 raise TailfoldError(f"Could not download {name} ({cause}). {by_hand}") from error
             scratch.write_bytes(response.content)
             verify(scratch, address)

@@ -15,12 +15,8 @@ def run(paths: Paths, settings: PrepareRows | PrepareDocuments) -> None:
     files = {role: fetched / name for role, name in read_json(fetched / "files.json").items()}
     corpus = read_corpus(settings, files, [path for role, path in files.items() if role.startswith("fold")])
     if unseen := corpus.notes.get("labels_only_in_test"):
-        print(
-            f"Only the test file has {unseen}: these cannot be learnt, and count as misses.", file=sys.stderr
-        )
+        print(f"Only the test file has {unseen}: these cannot be learnt, and count as misses.", file=sys.stderr)
     write_json(folder / "task.json", dump_task(corpus.task))
-    write_json(
-        folder / "reading.json", {"settings": settings.model_dump(), "label_names": corpus.label_names}
-    )
+    write_json(folder / "reading.json", {"settings": settings.model_dump(), "label_names": corpus.label_names})
     write_examples(folder / "examples.jsonl", corpus.examples)
     paths.write_metrics("prepare", summarize(corpus))

@@ -31,16 +31,12 @@ def run(params: Params) -> None:
     key = digest(settings, params.publish.model_dump(), results)
     with open_tracker(project_root()) as tracker:
         if held := tracker.finished_runs(_RESULT_TAG, key):
-            print(
-                f"MLflow already holds this result, as the run {next(iter(held.values()))['mlflow.runName']}"
-            )
+            print(f"MLflow already holds this result, as the run {next(iter(held.values()))['mlflow.runName']}")
             return
         name = os.environ.get("DVC_EXP_NAME") or f"{'+'.join(params.datasets)}-{key[:6]}"
         parent = tracker.start(name, _provenance(everywhere))
         scores = {paths.dataset: read_json(paths.metrics("scores")) for paths in everywhere}
-        tracker.log(
-            parent, {"active": list(settings), **settings, "publish": params.publish.model_dump()}, scores
-        )
+        tracker.log(parent, {"active": list(settings), **settings, "publish": params.publish.model_dump()}, scores)
         for paths in everywhere:
             _log_stages(tracker, parent, paths, settings[paths.dataset])
             _log_folds(tracker, parent, paths)
@@ -62,9 +58,7 @@ def _provenance(everywhere: list[Paths]) -> dict[str, str]:
     }
     for paths in everywhere:
         tags[f"{paths.dataset}.data"] = digest(read_json(paths.metrics("fetch"))["sha256"])
-        encoders = {
-            f"{used['encoder']}@{used['revision']}" for used in read_json(paths.metrics("encode")).values()
-        }
+        encoders = {f"{used['encoder']}@{used['revision']}" for used in read_json(paths.metrics("encode")).values()}
         tags[f"{paths.dataset}.encoders"] = ", ".join(sorted(encoders))
     return {name: value for name, value in tags.items() if value}
 
@@ -79,20 +73,14 @@ def _log_stages(tracker: Tracker, parent: str, paths: Paths, settings: dict[str,
 def _log_folds(tracker: Tracker, parent: str, paths: Paths) -> None:
     trained = read_json(paths.work("train") / "index.json")
     for model in trained["models"]:
-        live = [
-            run for run, tags in tracker.finished_runs(JOB_TAG, model["key"]).items() if PARENT not in tags
-        ]
+        live = [run for run, tags in tracker.finished_runs(JOB_TAG, model["key"]).items() if PARENT not in tags]
         if live:
             tracker.tag(child := live[0], PARENT, parent)
         else:
             child = tracker.start(f"{paths.dataset}/{model['name']}", {PARENT: parent, JOB_TAG: model["key"]})
             tracker.log_curve(child, model["epochs"])
             tracker.finish(child)
-        settings = {
-            "member": model["member"],
-            "fold": model["fold"] + 1,
-            **trained["members"][model["member"]],
-        }
+        settings = {"member": model["member"], "fold": model["fold"] + 1, **trained["members"][model["member"]]}
         tracker.log(child, settings, {"kept_epoch": model["kept_epoch"]})
 
 
@@ -106,6 +94,6 @@ def _log_model(tracker: Tracker, parent: str, paths: Paths, params: Params) -> N
     if isinstance(reading, PrepareRows):
         views = [used["view"] for used in read_json(folder / "model.json")["features"].values()]
         columns = Views(reading, views).columns
-    uri = tracker.log_model(parent, paths.dataset, folder, columns)
+    uri = tracker.log_model(parent, f"{paths.dataset}-model", folder, columns)
     tracker.tag(parent, f"{paths.dataset}.model", uri)
     print(f"MLflow model of {paths.dataset}: {uri}")

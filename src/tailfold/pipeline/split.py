@@ -1,7 +1,5 @@
 """Give each row its role in each fold."""
 
-import numpy as np
-
 from tailfold.examples import text_keys
 from tailfold.pipeline.stage import Paths
 from tailfold.settings.sections import Split
@@ -13,8 +11,8 @@ def run(paths: Paths, settings: Split) -> None:
     plan = make_plan(task, examples, settings)
     plan.save(paths.work("split") / "plan.json")
     folds = {}
-    for fold in range(len(plan.roles)):
-        own = [examples[row] for row in np.flatnonzero(plan.blocks == fold)]
+    for fold, rows in enumerate(plan.own_blocks()):
+        own = [examples[row] for row in rows]
         counts = task.describe(own)["label_counts"]
         folds[f"fold{fold + 1}"] = {
             **{f"{role}_rows": len(plan.rows(fold, role)) for role in plan.roles[fold]},

@@ -43,9 +43,7 @@ def run(paths: Paths, members: dict[str, Recipe]) -> None:
     paths.write_metrics("train", {"models": len(models), **_mean(list(kept.values())), "kept": kept})
     epochs = [epoch for curve in curves.values() for epoch in curve["epochs"]]
     numbers = sorted({epoch["epoch"] for epoch in epochs})
-    write_json(
-        paths.plot("curves"), [_mean([e for e in epochs if e["epoch"] == number]) for number in numbers]
-    )
+    write_json(paths.plot("curves"), [_mean([e for e in epochs if e["epoch"] == number]) for number in numbers])
 
 
 def _mean(epochs: list[Epoch]) -> dict[str, Any]:
@@ -95,9 +93,7 @@ def _plan_jobs(paths: Paths, members: dict[str, Recipe]) -> Iterator[tuple[str, 
 def _train(dataset: str, jobs: list[Job]) -> None:
     done = dict.fromkeys((job.name for job in jobs), 0.0)
     with LiveRuns(project_root()) as live, progress(f"train {dataset}", 100 * len(jobs), "%") as bar:
-        bar.bar_format = (
-            f"{{desc}}: {{percentage:3.0f}}%|{{bar}}| {len(jobs)} models [{{elapsed}}<{{remaining}}]"
-        )
+        bar.bar_format = f"{{desc}}: {{percentage:3.0f}}%|{{bar}}| {len(jobs)} models [{{elapsed}}<{{remaining}}]"
 
         def advance(job: Job, share: float, epoch: Epoch | None = None) -> None:
             bar.update(int(100 * share) - int(100 * done[job.name]))
@@ -122,9 +118,7 @@ def _train_baseline(paths: Paths) -> None:
     if not stored.exists():
         with atomic(stored) as folder:
             folder.mkdir()
-            for fold, probabilities in enumerate(
-                baseline_probabilities(*paths.prepared(), Plan.load(inputs[-1]))
-            ):
+            for fold, probabilities in enumerate(baseline_probabilities(*paths.prepared(), Plan.load(inputs[-1]))):
                 safetensors.numpy.save_file(probabilities, folder / f"baseline{fold + 1}.safetensors")
     for path in stored.iterdir():
         link(path, paths.work("train") / path.name)

@@ -32,23 +32,17 @@ class Inputs:
     def from_values(self, values: Any) -> Iterator[Record]:
         """A DataFrame, or a list of texts, of dicts or (for pairs) of clause lists."""
         if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-            raise TailfoldError(
-                f"Expected a list or a DataFrame, not {brief(values)}. Put one text in a list."
-            )
+            raise TailfoldError(f"Expected a list or a DataFrame, not {brief(values)}. Put one text in a list.")
         if hasattr(values, "columns"):
-            values = values.astype(object).where(values.notna(), None).rename(columns=str).to_dict("records")
+            values = _rows_of(values)
         for row, value in enumerate(values, 1):
             record = Record("the input", row, {})
             if isinstance(value, Mapping):
-                record.cells = {
-                    key: cell.tolist() if hasattr(cell, "tolist") else cell for key, cell in value.items()
-                }
+                record.cells = {key: cell.tolist() if hasattr(cell, "tolist") else cell for key, cell in value.items()}
             elif isinstance(value, list | tuple) and not self.views:
                 record.cells = {"clauses": list(value)}
             elif len(self.columns) > 1:
-                raise record.fault(
-                    f"this model reads {self.columns}. Pass a DataFrame, or dicts with those keys."
-                )
+                raise record.fault(f"this model reads {self.columns}. Pass a DataFrame, or dicts with those keys.")
             elif isinstance(value, str | float | int | None):
                 record.cells = {self.columns[0]: value}
             else:
@@ -62,9 +56,7 @@ class Inputs:
             return Example(name, self.views(record)), {}
         if record.get("clauses") is None:
             raw = record.require("text")
-            text = (
-                raw if isinstance(raw, str) else record.text("text")
-            )  # unstripped, or the offsets would shift
+            text = raw if isinstance(raw, str) else record.text("text")  # unstripped, or the offsets would shift
             spans = split_clauses(text)
         else:
             text, spans = "", []
@@ -74,3 +66,7 @@ class Inputs:
         clauses = [text[start:end] for start, end in spans]
         shown = [{"text": text[start:end], "start": start, "end": end} for start, end in spans]
         return Example(name, {"text": normalize(clauses)}), {"clauses": shown}
+
+
+def _rows_of(frame: Any) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).rename(columns=str).to_dict("records")

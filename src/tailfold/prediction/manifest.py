@@ -55,9 +55,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / "model.json"
     if not path.is_file():
-        raise TailfoldError(
-            f"{folder} is not a model: it has no model.json. Name a folder such as outputs/NAME/model."
-        )
+        raise TailfoldError(f"{folder} is not a model: it has no model.json. Name a folder such as outputs/NAME/model.")
     try:
         content = read_json(path)
         if content["format"] > FORMAT:
@@ -79,6 +77,4 @@ def check_weights(folder: Path, model: StoredModel) -> Path:
 
 
 def damaged(path: Path) -> TailfoldError:
-    return TailfoldError(
-        f"{path} is missing, damaged or edited. Copy the model again, or restore it with `dvc pull`."
-    )
+    return TailfoldError(f"{path} is missing, damaged or edited. Copy the model again, or restore it with `dvc pull`.")

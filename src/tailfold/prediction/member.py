@@ -15,9 +15,7 @@ from tailfold.tasks import Task
 
 
 class Member:
-    def __init__(
-        self, folder: Path, models: list[StoredModel], task: Task, recipe: Recipe, spec: Spec
-    ) -> None:
+    def __init__(self, folder: Path, models: list[StoredModel], task: Task, recipe: Recipe, spec: Spec) -> None:
         self.features = str(recipe.features)
         self.files = [check_weights(folder, model) for model in models]
         # Heads are small enough to keep. Fine-tuned folds take turns in one network, to bound the memory.

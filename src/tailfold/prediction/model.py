@@ -36,9 +36,7 @@ class Model:
             models = [model for model in manifest.models if model.member == name]
             self._members.append(Member(folder, models, self.task, recipe, specs[str(recipe.features)]))
             weights += [model.weights for model in models]
-        self._rule = Rule(
-            manifest.method, np.array(weights), np.array(manifest.thresholds), manifest.at_least_one
-        )
+        self._rule = Rule(manifest.method, np.array(weights), np.array(manifest.thresholds), manifest.at_least_one)
         self._trunks = {name: Trunk(spec) for name, spec in specs.items()}
         self._lock = Lock()  # a server's threads share the model, and a pass through it holds state
 
@@ -82,11 +80,7 @@ class Model:
                 name: trunk.encode([example.views[self.manifest.features[name].view] for example in examples])
                 for name, trunk in self._trunks.items()
             }
-            ballots = [
-                Ballot(units, p)
-                for member in self._members
-                for p in member.predict(features[member.features])
-            ]
+            ballots = [Ballot(units, p) for member in self._members for p in member.predict(features[member.features])]
         return candidates.predictions(*self._rule.decide(ballots, candidates.layout))
 
 

@@ -60,16 +60,12 @@ def _write_submission(path: Path, model: Model, predictions: Predictions) -> Non
 
 def _write_delimited(delimiter: str, path: Path, table: Table) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(
-            map(_inert, row) for row in table
-        )
+        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(_inert, row) for row in table)
 
 
 def _inert(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    risky = (
-        isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not re.fullmatch(r"[+-][\d.]+", cell)
-    )
+    risky = isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not re.fullmatch(r"[+-][\d.]+", cell)
     return f"'{cell}" if risky else cell
 
 
@@ -94,9 +90,7 @@ def _write_workbook(path: Path, table: Table) -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        written = WriteOnlyCell(
-            sheet, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", value)
-        )  # XML forbids these
+        written = WriteOnlyCell(sheet, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", value))  # XML forbids these
         written.data_type = "s"  # never a formula
         return written
 

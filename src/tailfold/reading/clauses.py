@@ -6,9 +6,7 @@ _HAN = re.compile(r"[\u3400-\u9fff\uf900-\ufaff]")
 _WORD = re.compile(r"[A-Za-z]+")
 _MARKS = ",;:.!?，；：。！？…"
 _QUOTES = "\"'“”‘’「」『』"
-_ABBREVIATIONS = "".join(
-    rf"(?<!\b{word})" for word in ("Mr", "Mrs", "Ms", "Dr", "St", "Prof", "vs", "[A-HJ-Z]")
-)
+_ABBREVIATIONS = "".join(rf"(?<!\b{word})" for word in ("Mr", "Mrs", "Ms", "Dr", "St", "Prof", "vs", "[A-HJ-Z]"))
 _BOUNDARY = re.compile(
     rf"""(?:
         [，；。！？…] | (?<!\d)：

@@ -43,9 +43,7 @@ def read_corpus(
         if not read:
             raise TailfoldError(f"{files[part].name} has no rows.")
         # A given test file belongs to no fold.
-        add_grouping(
-            read, records, settings.model_copy(update={"fold": None}) if part == "test" else settings
-        )
+        add_grouping(read, records, settings.model_copy(update={"fold": None}) if part == "test" else settings)
         for example in read:
             example.part = part
         if folds and part == "train":
@@ -53,16 +51,12 @@ def read_corpus(
         examples += read[:: -(-len(read) // (settings.max_rows or len(read)))]
     learnable = [example for example in examples if example.part != "test"]
     if not any(example.gold for example in learnable):
-        raise TailfoldError(
-            f"{files['train'].name} has no labelled row. Check which column holds the labels."
-        )
+        raise TailfoldError(f"{files['train'].name} has no labelled row. Check which column holds the labels.")
     if isinstance(settings, PrepareDocuments):
         return Corpus(PairTask(settings.max_distance), examples, {}, [])
     assert rows
     seen = {label for example in learnable for label in example.gold}
-    labels = [
-        label for label in dict.fromkeys([*rows.names, *rows.flag_columns, *sorted(seen)]) if label in seen
-    ]
+    labels = [label for label in dict.fromkeys([*rows.names, *rows.flag_columns, *sorted(seen)]) if label in seen]
     notes = {
         "label_columns": rows.flag_columns,
         "labels_only_in_test": sorted({label for example in examples for label in example.gold} - seen),

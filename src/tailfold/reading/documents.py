@@ -53,25 +53,17 @@ def _pairs(record: Record, clauses: int) -> list[list[int]]:
         raise record.fault(f"pairs is {brief(pairs)}. Write [[emotion, cause], ...], or [] for none.")
     for pair in pairs:
         if not all(1 <= number <= clauses for number in pair):
-            raise record.fault(
-                f"the pair {pair} points outside its document. Number clauses from 1 to {clauses}."
-            )
+            raise record.fault(f"the pair {pair} points outside its document. Number clauses from 1 to {clauses}.")
     return [list(pair) for pair in sorted({(int(emotion), int(cause)) for emotion, cause in pairs})]
 
 
 def _is_pair(pair: Any) -> bool:
-    return (
-        isinstance(pair, list)
-        and len(pair) == 2
-        and all(type(n) in (int, float) and n % 1 == 0 for n in pair)
-    )
+    return isinstance(pair, list) and len(pair) == 2 and all(type(n) in (int, float) and n % 1 == 0 for n in pair)
 
 
 def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
     """A document is `id clause_count`, a line of pairs, then `number,category,keyword,text` for each clause."""
-    filled = (
-        Record(source, row, {"line": line.strip()}) for row, line in enumerate(lines, 1) if line.strip()
-    )
+    filled = (Record(source, row, {"line": line.strip()}) for row, line in enumerate(lines, 1) if line.strip())
     for start in filled:
         if not (heading := _HEADING.fullmatch(start.cells["line"])):
             raise start.fault(
@@ -87,9 +79,7 @@ def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
             pairs = [[int(emotion), int(cause)] for emotion, cause in _PAIR.findall(line.cells["line"])]
         body += islice(filled, max(count - len(body), 0))
         if len(body) != count:
-            raise start.fault(
-                f"the document should have {count} clauses, but has {len(body)}. Fix the count."
-            )
+            raise start.fault(f"the document should have {count} clauses, but has {len(body)}. Fix the count.")
         clauses = [_clause_text(line, number) for number, line in enumerate(body, 1)]
         yield Record(source, start.row, {"id": heading[1], "clauses": clauses, "pairs": pairs})
 

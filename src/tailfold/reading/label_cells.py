@@ -23,9 +23,7 @@ def flag(cell: Any) -> bool | None:
     return _FLAGS.get(as_text(cell).lower())
 
 
-def label_lists(
-    records: Sequence[Record], column: str, separator: str, known: Collection[str]
-) -> list[list[str]]:
+def label_lists(records: Sequence[Record], column: str, separator: str, known: Collection[str]) -> list[list[str]]:
     """Each record's labels. `known` labels are never split, and help to tell the separator."""
     cells = [_structured(record, record.require(column)) for record in records]
     whole = {loose(label) for label in known}
@@ -80,8 +78,7 @@ def _detect_separator(cells: dict[str, Record], known: set[str]) -> str:
     mark = (smallest or present)[0]
     cell = next(cell for cell in cells if _splits(cell, mark))
     raise cells[cell].fault(
-        f"{brief(cell)} could be one label or several. Set label_separator (--label-separator) to "
-        f"'{mark}', or to none."
+        f"{brief(cell)} could be one label or several. Set label_separator (--label-separator) to '{mark}', or to none."
     )
 
 

@@ -59,7 +59,7 @@ def source_name(path: Path) -> str:
 @contextmanager
 def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
     try:
-        with open(sys.stdin.fileno() if path == STANDARD_INPUT else path, encoding="utf-8-sig") as file:
+        with io.TextIOWrapper(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb"), "utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
         raise TailfoldError(f"{source_name(path)} is not UTF-8 text. Save it as UTF-8.") from error
@@ -75,9 +75,7 @@ def json_records(lines: Iterable[str], source: str) -> Iterator[Record]:
             # Half a surrogate pair is valid JSON, but no tokenizer or file takes it.
             json.dumps(record.cells, ensure_ascii=False).encode()
         except (ValueError, RecursionError) as error:
-            raise record.fault(
-                f"this is not valid JSON ({error}). Put one whole object on each line."
-            ) from None
+            raise record.fault(f"this is not valid JSON ({error}). Put one whole object on each line.") from None
         if not isinstance(record.cells, dict):
             raise record.fault(f"{brief(record.cells)} is not an object. Put one {{...}} on each line.")
         yield record

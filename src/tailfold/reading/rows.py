@@ -17,9 +17,7 @@ from tailfold.settings.sections import PrepareRows
 class RowReader:
     """Reads a dataset's files in turn. The first one settles the label columns and the labels' spelling."""
 
-    def __init__(
-        self, settings: PrepareRows, views: Views, names: list[str], known: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, settings: PrepareRows, views: Views, names: list[str], known: Sequence[str] = ()) -> None:
         self.settings, self.views = settings, views
         self.names = names  # what numbered labels stand for
         self.spellings = {loose(label): label for label in [*self.names, *known]}
@@ -55,9 +53,7 @@ class RowReader:
         settings = self.settings
         taken = [*self.views.columns, settings.id or "id", settings.group or "", settings.fold or ""]
         names = dict.fromkeys(name for record in records for name in record.cells)
-        columns = [
-            name for name in names if loose(name) not in map(loose, taken) and _holds_flags(records, name)
-        ]
+        columns = [name for name in names if loose(name) not in map(loose, taken) and _holds_flags(records, name)]
         if not columns:
             raise TailfoldError(
                 f"{records[0].source} has no 0/1 columns. Name the column that lists the labels, with "
@@ -70,8 +66,7 @@ class RowReader:
             return label
         if not (label.isdecimal() and len(label) < 10 and int(label) < len(self.names)):
             raise record.fault(
-                f"{brief(label)} is not a line of the label names file. Use a number from 0 to "
-                f"{len(self.names) - 1}."
+                f"{brief(label)} is not a line of the label names file. Use a number from 0 to {len(self.names) - 1}."
             )
         return self.names[int(label)]
 
@@ -113,7 +108,5 @@ def read_names(path: Path) -> list[str]:
     with open_text(path) as file:
         names = [" ".join(line.split()) for line in file.read().rstrip().split("\n")]
     if "" in names:
-        raise Record(path.name, names.index("") + 1, {}).fault(
-            "the line is empty. Put one label on each line."
-        )
+        raise Record(path.name, names.index("") + 1, {}).fault("the line is empty. Put one label on each line.")
     return names

@@ -4,18 +4,14 @@ import re
 
 _AUXILIARY = "should|shall|must|ought|can|could|will|would|may|might|is|are|am|was|were|do|does|did|has|have|had|needs?"
 _CONTRACTIONS = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall"}
-_VERB = re.compile(
-    rf"\b(?:(cannot|can't|won't|shan't)|({_AUXILIARY})(n't|\s+not|\s+never)?)\b", re.IGNORECASE
-)
+_VERB = re.compile(rf"\b(?:(cannot|can't|won't|shan't)|({_AUXILIARY})(n't|\s+not|\s+never)?)\b", re.IGNORECASE)
 # After these, the first verb found may not be the main one, or negating it may not negate the claim.
 _UNSAFE_BEFORE = re.compile(
     r"\b(?:who|whose|whom|which|that|what|when|where|while|if|unless|because|than|no|not|nobody|none|nothing"
     r"|neither|some|to)\b",
     re.IGNORECASE,
 )
-_DETERMINER = re.compile(
-    r"\b(?:a|an|the|in|of|for|free|our|their|its|his|her|special|basic)\s+$", re.IGNORECASE
-)
+_DETERMINER = re.compile(r"\b(?:a|an|the|in|of|for|free|our|their|its|his|her|special|basic)\s+$", re.IGNORECASE)
 _PARTICIPLE = re.compile(r"\s+(?:been|\w+ed|done|gone|become|made|taken|grown)\b", re.IGNORECASE)
 _DO_SUPPORT = {
     "need": "do not need",

@@ -10,15 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tailfold.errors import TailfoldError, brief, choices
-from tailfold.reading.lines import (
-    STANDARD_INPUT,
-    Record,
-    as_text,
-    json_records,
-    loose,
-    open_text,
-    source_name,
-)
+from tailfold.reading.lines import STANDARD_INPUT, Record, as_text, json_records, loose, open_text, source_name
 
 Rows = Iterable[tuple[int, Sequence[Any]]]
 
@@ -55,13 +47,8 @@ def read_table(path: Path, expected: Expected) -> Iterator[Record]:
             delimiter = _delimiter(head, expected, suffix)
             may_be_plain = expected.plain_lines and (suffix == ".txt" or path == STANDARD_INPUT)
             if may_be_plain and not _is_table(head, delimiter, expected):
-                print(
-                    f"{source} has no '{expected.wanted[0]}' column: reading one text a line.",
-                    file=sys.stderr,
-                )
-                yield from (
-                    Record(source, row, {expected.wanted[0]: line}) for row, line in enumerate(lines, 1)
-                )
+                print(f"{source} has no '{expected.wanted[0]}' column: reading one text a line.", file=sys.stderr)
+                yield from (Record(source, row, {expected.wanted[0]: line}) for row, line in enumerate(lines, 1))
             else:
                 yield from _records(_delimited(lines, delimiter, source), expected, source)
 

@@ -24,10 +24,7 @@ class Views:
         fields = [field for parts in self.templates.values() for part in parts for field in part[1::2]]
         self.rewrites = self.stance is not None and STATED_CLAIM in fields
         if self.stance and self.rewrites:
-            fields = [field for field in fields if field != STATED_CLAIM] + [
-                self.stance.claim,
-                self.stance.column,
-            ]
+            fields = [field for field in fields if field != STATED_CLAIM] + [self.stance.claim, self.stance.column]
         self.columns = list(dict.fromkeys(fields))
         self.fallbacks = 0
 
@@ -36,9 +33,7 @@ class Views:
         if self.rewrites:
             values[STATED_CLAIM] = self._stated_claim(record)
         return {
-            name: [
-                "".join(values[piece] if i % 2 else piece for i, piece in enumerate(part)) for part in parts
-            ]
+            name: ["".join(values[piece] if i % 2 else piece for i, piece in enumerate(part)) for part in parts]
             for name, parts in self.templates.items()
         }
 

@@ -25,9 +25,7 @@ def charts(findings: Findings) -> dict[str, Any]:
         "Training: loss": _training(findings, "loss"),
     }
     style = {"template": "plotly_white", "height": 330, "margin": {"l": 10, "r": 10, "t": 10, "b": 10}}
-    return {
-        title: figure.update_layout(style).to_plotly_json() for title, figure in figures.items() if figure
-    }
+    return {title: figure.update_layout(style).to_plotly_json() for title, figure in figures.items() if figure}
 
 
 def _plain(text: str) -> str:
@@ -37,15 +35,9 @@ def _plain(text: str) -> str:
 
 def _by_support(findings: Findings) -> go.Figure:
     figure = go.Figure(
-        layout={
-            "xaxis": {"title": "gold rows", "type": "log"},
-            "yaxis": {"title": "F1", "range": [-0.03, 1.03]},
-        }
+        layout={"xaxis": {"title": "gold rows", "type": "log"}, "yaxis": {"title": "F1", "range": [-0.03, 1.03]}}
     )
-    for name, team, colour in (
-        ("baseline", findings.baseline, "#c4c9d0"),
-        ("model", findings.vote, "#1f5fa8"),
-    ):
+    for name, team, colour in (("baseline", findings.baseline, "#c4c9d0"), ("model", findings.vote, "#1f5fa8")):
         rows = [row for row in team[findings.part].answers.breakdown() if row["support"]]
         figure.add_scatter(
             x=[row["support"] for row in rows],
@@ -65,10 +57,7 @@ def _precision_recall(findings: Findings) -> go.Figure:
     columns = [column for column in np.argsort(-support, kind="stable") if support[column]]
     at_first = set(np.linspace(0, len(columns) - 1, _CURVES_AT_FIRST).round().astype(int))
     figure = go.Figure(
-        layout={
-            "xaxis": {"title": "recall", "range": [0, 1.02]},
-            "yaxis": {"title": "precision", "range": [0, 1.02]},
-        }
+        layout={"xaxis": {"title": "recall", "range": [0, 1.02]}, "yaxis": {"title": "precision", "range": [0, 1.02]}}
     )
     for rank, column in enumerate(columns):
         points = np.flatnonzero(curves["recall"][:, column])[::2]
@@ -89,9 +78,7 @@ def _members(findings: Findings) -> go.Figure:
     figure = go.Figure(layout={"yaxis": {"title": measure}, "xaxis": {"type": "category"}})
     for part in findings.vote:
         scores = [team[part].answers.score()[measure] for team in teams.values()]
-        figure.add_bar(
-            x=list(teams), y=scores, name=part, texttemplate="%{y:.3f}", marker_color=_PART_COLOURS[part]
-        )
+        figure.add_bar(x=list(teams), y=scores, name=part, texttemplate="%{y:.3f}", marker_color=_PART_COLOURS[part])
     return figure
 
 
@@ -101,9 +88,7 @@ def _folds(findings: Findings) -> go.Figure:
     if len(findings.shown.answers.fold_scores()) > 1:
         for part, judged in findings.vote.items():
             scores = [fold[measure] for fold in judged.answers.fold_scores()]
-            figure.add_bar(
-                x=list(range(1, len(scores) + 1)), y=scores, name=part, marker_color=_PART_COLOURS[part]
-            )
+            figure.add_bar(x=list(range(1, len(scores) + 1)), y=scores, name=part, marker_color=_PART_COLOURS[part])
         return figure.update_yaxes(title=measure)
     for member in findings.members:
         models = [model for model in findings.models if model["member"] == member]

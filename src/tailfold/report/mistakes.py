@@ -47,9 +47,7 @@ def pair_documents(findings: Findings) -> tuple[list[dict[str, Any]], int]:
         (wrong * np.abs(outcome.scores - ~outcome.decisions))[:, 0], candidates.layout.starts
     )
     answers = findings.shown.answers
-    mistaken = np.array(
-        [gold != predicted for gold, predicted in zip(answers.gold, answers.predicted, strict=True)]
-    )
+    mistaken = np.array([gold != predicted for gold, predicted in zip(answers.gold, answers.predicted, strict=True)])
     scores = candidates.layout.split(outcome.scores.round(2))
     documents = []
     for row in np.argsort(-(sureness + mistaken), kind="stable")[:MOST]:

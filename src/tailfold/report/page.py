@@ -37,11 +37,7 @@ def write_report(path: Path, findings: Findings) -> None:
 def _label_rows(findings: Findings) -> list[dict[str, Any]]:
     validation = {row["name"]: row["f1"] for row in findings.vote["validation"].answers.breakdown()}
     return [
-        {
-            **row,
-            "validation_f1": validation.get(row["name"]),
-            "threshold": findings.thresholds.get(row["name"]),
-        }
+        {**row, "validation_f1": validation.get(row["name"]), "threshold": findings.thresholds.get(row["name"])}
         for row in findings.shown.answers.breakdown()
     ]
 
@@ -50,6 +46,4 @@ def _thirds(rows: list[dict[str, Any]]) -> dict[str, float] | None:
     """The mean F1 of the commonest and of the rarest third of the labels."""
     scores = [row["f1"] for row in rows if row["support"]]
     third = len(scores) // 3
-    return (
-        {"count": third, "common": fmean(scores[:third]), "rare": fmean(scores[-third:])} if third else None
-    )
+    return {"count": third, "common": fmean(scores[:third]), "rare": fmean(scores[-third:])} if third else None

@@ -17,7 +17,5 @@ def table(rows: Sequence[Sequence[Any]]) -> str:
 
 def score_table(dataset: str, scores: dict[str, Any]) -> str:
     baseline = scores.get("baseline", {})
-    rows = [
-        [name, value, scores.get(name), baseline.get(name)] for name, value in scores["validation"].items()
-    ]
+    rows = [[name, value, scores.get(name), baseline.get(name)] for name, value in scores["validation"].items()]
     return table([[dataset, "validation", "test", "baseline test"], *rows])

@@ -45,19 +45,13 @@ class Answers:
         totals = tally.totals()
         scores = precision_recall_f1(*totals)
         return [
-            {
-                "name": kind,
-                "support": int(totals[2, n]),
-                **{k: round(float(v[n]), 4) for k, v in scores.items()},
-            }
+            {"name": kind, "support": int(totals[2, n]), **{k: round(float(v[n]), 4) for k, v in scores.items()}}
             for n, kind in enumerate(tally.kinds)
         ]
 
     @cached_property
     def _tally(self) -> Tally:
-        gold, predicted = (
-            [self.task.items(answer) for answer in side] for side in (self.gold, self.predicted)
-        )
+        gold, predicted = ([self.task.items(answer) for answer in side] for side in (self.gold, self.predicted))
         return Tally(gold, predicted, self.task.kinds)
 
     @cached_property

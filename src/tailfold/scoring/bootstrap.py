@@ -18,6 +18,5 @@ def intervals(
         for _ in range(RESAMPLES)
     ]
     return {
-        name: tuple(np.quantile([draw[name] for draw in draws], [0.025, 0.975]).round(4).tolist())
-        for name in draws[0]
+        name: tuple(np.quantile([draw[name] for draw in draws], [0.025, 0.975]).round(4).tolist()) for name in draws[0]
     }

@@ -52,9 +52,7 @@ def compare(tasks: tuple[Task, Task], first: dict[str, Any], second: dict[str, A
     changes = {name: Change(before.score()[name], after.score()[name], *bounds[name]) for name in names}
     later = {row["name"]: row["f1"] for row in after.breakdown()}
     moved = [
-        (row["name"], row["support"], row["f1"], later[row["name"]])
-        for row in before.breakdown()
-        if row["support"]
+        (row["name"], row["support"], row["f1"], later[row["name"]]) for row in before.breakdown() if row["support"]
     ]
     moved = sorted((row for row in moved if row[2] != row[3]), key=lambda row: -abs(row[3] - row[2]))
     return Comparison(sizes, len(shared), changes, moved)

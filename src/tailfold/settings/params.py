@@ -52,14 +52,9 @@ class Dataset:
         first = next(iter(members.values()))
         shared = {key: first[key] for key in first if all(own[key] == first[key] for own in members.values())}
         shared.pop("features", None)
-        overrides = {
-            name: {key: own[key] for key in own if key not in shared} for name, own in members.items()
-        }
+        overrides = {name: {key: own[key] for key in own if key not in shared} for name, own in members.items()}
         train = {**shared, "members": overrides}
-        return {
-            stage: train if stage == "train" else section.model_dump()
-            for stage, section in vars(self).items()
-        }
+        return {stage: train if stage == "train" else section.model_dump() for stage, section in vars(self).items()}
 
 
 @dataclass(frozen=True)

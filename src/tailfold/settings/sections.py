@@ -78,6 +78,7 @@ class PrepareDocuments(Prepare):
 class Split(Section):
     folds: Annotated[int, Field(ge=1, le=100)] | Literal["published"] = 8
     valid: Literal["join", "hold_out"] = "join"
+    rotations: PositiveInt = 1
     seed: NonNegativeInt = 42
 
 
@@ -126,7 +127,7 @@ class Recipe(Section):
 
 class LabelRecipe(Recipe):
     head: Literal["mlp", "linear"] = "mlp"
-    loss: Literal["bce", "focal", "cb", "cb_ntr", "db"] = "cb_ntr"
+    loss: Literal["bce", "focal", "cb", "cb_ntr", "db"] = "bce"
     beta: Fraction = 0.9
 
 
@@ -168,9 +169,6 @@ class Publish(Section):
 
 
 # The sections that differ by task.
-PREPARES: dict[str, type[PrepareRows | PrepareDocuments]] = {
-    "multilabel": PrepareRows,
-    "ecpe": PrepareDocuments,
-}
+PREPARES: dict[str, type[PrepareRows | PrepareDocuments]] = {"multilabel": PrepareRows, "ecpe": PrepareDocuments}
 RECIPES: dict[str, type[Recipe]] = {"multilabel": LabelRecipe, "ecpe": PairRecipe}
 ENSEMBLES: dict[str, type[Ensemble]] = {"multilabel": Ensemble, "ecpe": PairEnsemble}

@@ -1,6 +1,7 @@
 """Make the folds: published ones, or stratified ones that keep groups and identical texts together."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -25,9 +26,9 @@ def make_plan(task: Task, examples: Sequence[Example], settings: Split) -> Plan:
     # Files are clustered apart, so that a test row cannot move the folds.
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)
-        clusters[rows] = find_clusters([examples[row] for row in rows]) + clusters.max() + 1
+        clusters[rows] = find_clusters([examples[row] for row in rows.tolist()]) + clusters.max() + 1
     rows = np.flatnonzero(blocks == 0)
-    pool = [examples[row] for row in rows]
+    pool = [examples[row] for row in rows.tolist()]
     if settings.folds == "published":
         blocks[rows] = _published(pool)
     else:
@@ -36,21 +37,23 @@ def make_plan(task: Task, examples: Sequence[Example], settings: Split) -> Plan:
     count = int(blocks.max()) + 1
     if count < (least := 3 - held_out - has_test):
         raise TailfoldError(f"split.folds: {count} leaves no rows to train on. Use {least} or more.")
-    return Plan(blocks, clusters, [_roles(fold, count, held_out, has_test) for fold in range(count)])
-
-
-def _roles(fold: int, count: int, held_out: bool, has_test: bool) -> dict[str, list[int]]:
-    test = _TEST if has_test else fold
-    validate = _VALID if held_out else fold if has_test else (fold + 1) % count
-    train = [block for block in range(count) if block not in (fold, validate)] if count > 1 else [0]
-    return {"train": train, "validate": [validate], "test": [test]}
+    most = 1 if held_out or has_test else count - 1
+    if settings.rotations > most:
+        raise TailfoldError(
+            f"split.rotations: {settings.rotations} is too many. It can be up to one less than the folds, and only "
+            f"with no test file and no held-out validation file. Use {most} or less."
+        )
+    roles = []
+    for rotation, fold in product(range(1, settings.rotations + 1), range(count)):
+        validate = _VALID if held_out else fold if has_test else (fold + rotation) % count
+        train = [block for block in range(count) if block not in (fold, validate)] if count > 1 else [0]
+        roles.append({"train": train, "validate": [validate], "test": [_TEST if has_test else fold]})
+    return Plan(blocks, clusters, roles)
 
 
 def _published(examples: Sequence[Example]) -> list[int]:
     if any(example.fold is None for example in examples):
-        raise TailfoldError(
-            "split.folds is published, but some rows have no fold. Set fetch.folds or prepare.fold."
-        )
+        raise TailfoldError("split.folds is published, but some rows have no fold. Set fetch.folds or prepare.fold.")
     names = sorted({str(example.fold) for example in examples}, key=lambda name: (len(name), name))
     return [names.index(str(example.fold)) for example in examples]
 

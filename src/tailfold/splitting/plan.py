@@ -17,6 +17,10 @@ class Plan:
     def rows(self, fold: int, role: str) -> np.ndarray:
         return np.flatnonzero(np.isin(self.blocks, self.roles[fold][role]))
 
+    def own_blocks(self) -> list[np.ndarray]:
+        """The rows of each block that the folds share out, which leaves aside a held-out or test file."""
+        return [np.flatnonzero(self.blocks == block) for block in range(self.blocks.max() + 1)]
+
     def contests(self) -> list[list[int]]:
         """The folds whose models may vote together, because they have the same test rows."""
         by_test: dict[tuple[int, ...], list[int]] = {}

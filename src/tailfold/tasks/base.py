@@ -63,8 +63,4 @@ def ratio(numerator: Any, denominator: Any) -> np.ndarray:
 
 
 def precision_recall_f1(hits: Any, predicted: Any, gold: Any) -> dict[str, np.ndarray]:
-    return {
-        "precision": ratio(hits, predicted),
-        "recall": ratio(hits, gold),
-        "f1": ratio(2 * hits, predicted + gold),
-    }
+    return {"precision": ratio(hits, predicted), "recall": ratio(hits, gold), "f1": ratio(2 * hits, predicted + gold)}

@@ -26,8 +26,4 @@ class Candidates:
         """The lines of predictions.jsonl."""
         rounded = self.layout.split(scores.astype(float).round(4))
         for example, answer, part in zip(self.examples, self.answers(decisions), rounded, strict=True):
-            yield {
-                "id": example.id,
-                self.task.answer_key: answer,
-                "scores": self.task.named_scores(example, part),
-            }
+            yield {"id": example.id, self.task.answer_key: answer, "scores": self.task.named_scores(example, part)}

@@ -53,9 +53,7 @@ class MultilabelTask:
             **{f"macro_{name}": value for name, value in macro.items()},
             **{f"micro_{name}": value for name, value in precision_recall_f1(*totals.sum(axis=1)).items()},
             # ValueEval's own measure, which is not the mean of the labels' F1.
-            "official_f1": ratio(
-                2 * macro["precision"] * macro["recall"], macro["precision"] + macro["recall"]
-            ),
+            "official_f1": ratio(2 * macro["precision"] * macro["recall"], macro["precision"] + macro["recall"]),
         }
         return {name: float(value) for name, value in scores.items()}
 

@@ -67,9 +67,7 @@ class PairTask:
 
     def measures(self, totals: np.ndarray) -> dict[str, float]:
         scores = precision_recall_f1(*totals)
-        return {
-            f"{kind}_{name}": float(scores[name][n]) for n, kind in enumerate(self.kinds) for name in scores
-        }
+        return {f"{kind}_{name}": float(scores[name][n]) for n, kind in enumerate(self.kinds) for name in scores}
 
     @property
     def breakdown_kinds(self) -> list[str]:

@@ -41,9 +41,7 @@ def open_tracker(root: Path) -> Iterator["Tracker"]:
         yield Tracker(root)
     except MlflowException as error:
         cause = re.sub(r"//[^/@\s]+@", "//", error.message.splitlines()[0])[:300]  # without credentials
-        raise TailfoldError(
-            f"MLflow failed: {cause}\nCheck MLFLOW_TRACKING_URI, and run again to publish."
-        ) from error
+        raise TailfoldError(f"MLflow failed: {cause}\nCheck MLFLOW_TRACKING_URI, and run again to publish.") from error
 
 
 class Tracker:
@@ -116,9 +114,7 @@ class Tracker:
         """A killed process cannot end its own runs."""
         for run in self._search("attributes.status = 'RUNNING'"):
             tags = run.data.tags
-            if tags.get("tailfold.host") == socket.gethostname() and not psutil.pid_exists(
-                int(tags["tailfold.pid"])
-            ):
+            if tags.get("tailfold.host") == socket.gethostname() and not psutil.pid_exists(int(tags["tailfold.pid"])):
                 self.finish(run.info.run_id, "KILLED")
 
 
@@ -127,10 +123,7 @@ def _signature(text_columns: list[str] | None) -> ModelSignature:
         inputs = [ColSpec("string", column) for column in text_columns]
         outputs = [ColSpec(Array("string"), "labels"), ColSpec(Map("double"), "scores")]
     else:
-        inputs = [
-            ColSpec("string", "text", required=False),
-            ColSpec(Array("string"), "clauses", required=False),
-        ]
+        inputs = [ColSpec("string", "text", required=False), ColSpec(Array("string"), "clauses", required=False)]
         clause = Object([Property("text", "string"), Property("start", "long"), Property("end", "long")])
         outputs = [
             ColSpec(Array(Array("long")), "pairs"),

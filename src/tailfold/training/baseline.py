@@ -13,9 +13,7 @@ from tailfold.tasks.candidates import Candidates
 Learner = Callable[[np.ndarray, np.ndarray], Callable[[np.ndarray], np.ndarray]]
 
 
-def baseline_probabilities(
-    task: Task, examples: Sequence[Example], plan: Plan
-) -> Iterator[dict[str, np.ndarray]]:
+def baseline_probabilities(task: Task, examples: Sequence[Example], plan: Plan) -> Iterator[dict[str, np.ndarray]]:
     """For each fold, what a member would hand to the vote."""
     candidates = Candidates(task, examples)
     learn = _by_position(task, examples) if isinstance(task, PairTask) else _by_words(examples)
@@ -39,9 +37,7 @@ def _by_words(examples: Sequence[Example]) -> Learner:
         known = counts[:, np.flatnonzero(counts[rows].getnnz(axis=0) >= min(2, len(rows)))]
         weights = TfidfTransformer(sublinear_tf=True).fit(known[rows])
         model = Ridge(alpha=2, tol=1e-2).fit(weights.transform(known[rows]), targets.astype(float))
-        return lambda others: (
-            model.predict(weights.transform(known[others])).reshape(len(others), -1).clip(0, 1)
-        )
+        return lambda others: model.predict(weights.transform(known[others])).reshape(len(others), -1).clip(0, 1)
 
     return learn
 
@@ -51,9 +47,7 @@ def _by_position(task: PairTask, examples: Sequence[Example]) -> Learner:
     kinds = []
     for example in examples:
         emotion, cause = task.candidates(example).T
-        kinds.append(
-            ((cause - emotion).clip(-4, 4) + 4) * 5 + (emotion - 1) * 5 // len(example.views["text"])
-        )
+        kinds.append(((cause - emotion).clip(-4, 4) + 4) * 5 + (emotion - 1) * 5 // len(example.views["text"]))
     kind = np.concatenate(kinds)
 
     def learn(units: np.ndarray, targets: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

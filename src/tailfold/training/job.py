@@ -43,9 +43,7 @@ def run_job(job: Job, report: Callable[[float, Epoch | None], None]) -> None:
     network = Network(job.task, job.recipe, job.spec)
     monitor = Monitor(features, job.rows["validate"], job.validation_targets)
     try:
-        curve, kept_epoch = fit(
-            network, job.recipe, features, job.rows["train"], job.training, monitor, report
-        )
+        curve, kept_epoch = fit(network, job.recipe, features, job.rows["train"], job.training, monitor, report)
     except TailfoldError as error:
         raise TailfoldError(f"{job.name}: {error}") from None
     probabilities = {role: network.predict(features, job.rows[role]) for role in ("validate", "test")}

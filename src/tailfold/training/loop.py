@@ -47,9 +47,7 @@ def fit(
     while step < steps:
         network.train()
         losses = []
-        for batch in length_grouped_batches(features.sizes[rows].sum(axis=1), batch_size, random)[
-            : steps - step
-        ]:
+        for batch in length_grouped_batches(features.sizes[rows].sum(axis=1), batch_size, random)[: steps - step]:
             loss = objective(network(features.take(rows[batch])), batch)
             scaler.scale(loss).backward()
             if network.top:
@@ -110,7 +108,5 @@ def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
         trainable = [p for p in part.parameters() if p.requires_grad] if part else []
         for decays in (True, False):  # biases and norms do not decay
             if parameters := [p for p in trainable if (p.ndim > 1) == decays]:
-                groups.append(
-                    {"params": parameters, "lr": rate, "weight_decay": recipe.weight_decay * decays}
-                )
+                groups.append({"params": parameters, "lr": rate, "weight_decay": recipe.weight_decay * decays})
     return torch.optim.AdamW(groups, fused=True)

@@ -18,10 +18,7 @@ class Monitor:
     def __call__(self, network: Network) -> dict[str, float]:
         """Means over the columns that have a positive. F1 is taken at 0.5."""
         present = self.targets.any(axis=0)
-        probabilities, targets = (
-            network.predict(self.features, self.rows)[:, present],
-            self.targets[:, present],
-        )
+        probabilities, targets = (network.predict(self.features, self.rows)[:, present], self.targets[:, present])
         decisions = probabilities >= 0.5
         f1 = precision_recall_f1((decisions & targets).sum(0), decisions.sum(0), targets.sum(0))["f1"]
         ranked = np.take_along_axis(targets, np.argsort(-probabilities, axis=0, kind="stable"), axis=0)

@@ -43,16 +43,15 @@ def _worker_count() -> int:
     return int(wanted or min(cores, 8))
 
 
-def _side_by_side(
-    jobs: Sequence[Job], count: int, progress: Progress, finished: Callable[[Job], None]
-) -> None:
+def _side_by_side(jobs: Sequence[Job], count: int, progress: Progress, finished: Callable[[Job], None]) -> None:
     waiting, running = list(reversed(jobs)), {}
     with _workers(count) as pipes:
         for pipe in pipes:
             running[pipe] = waiting.pop()
             pipe.send(running[pipe])
         while running:
-            for pipe in wait(list(running)):
+            ready: list[Any] = wait(list(running))
+            for pipe in ready:
                 try:
                     kind, *details = pipe.recv()
                 except (EOFError, ConnectionError):

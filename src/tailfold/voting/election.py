@@ -58,14 +58,10 @@ class Election:
         return Fitter(self.settings, self.layout, self.targets, bool(at_least_one))
 
     def _rows(self, voters: Sequence[Voter], role: str) -> np.ndarray:
-        return np.unique(
-            np.concatenate([self.plan.rows(fold, role) for fold in {voter.fold for voter in voters}])
-        )
+        return np.unique(np.concatenate([self.plan.rows(fold, role) for fold in {voter.fold for voter in voters}]))
 
     def _ballots(self, voters: Sequence[Voter], role: str) -> list[Ballot]:
-        return [
-            Ballot(self.layout.items(self.plan.rows(v.fold, role)), v.probabilities[role]) for v in voters
-        ]
+        return [Ballot(self.layout.items(self.plan.rows(v.fold, role)), v.probabilities[role]) for v in voters]
 
     def _outcome(self, contest: int, rows: np.ndarray, decisions: np.ndarray, scores: np.ndarray) -> Outcome:
         units = self.layout.items(rows)

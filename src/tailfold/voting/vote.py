@@ -37,9 +37,7 @@ class Rule:
         """Decisions and scores, each (units, columns). Units that no model votes on are off."""
         scores = self.scores(ballots, layout.total)
         if self.method == "vote":
-            ayes = self._mean(
-                ballots, [ballot.probabilities >= self.thresholds for ballot in ballots], layout.total
-            )
+            ayes = self._mean(ballots, [ballot.probabilities >= self.thresholds for ballot in ballots], layout.total)
             decisions = ayes > 0.5 + 1e-9  # a tie is off, whichever way it rounds
         else:
             decisions = scores >= self.thresholds

@@ -18,9 +18,7 @@ class BalancedLoss:
     """One of the five, as a mean over rows and labels. Label counts come from the training rows alone."""
 
     def __init__(self, name: str, training_targets: Tensor, beta: float) -> None:
-        self.per_decision = {"bce": bce, "focal": focal, "cb": self.cb, "cb_ntr": self.cb_ntr, "db": self.db}[
-            name
-        ]
+        self.per_decision = {"bce": bce, "focal": focal, "cb": self.cb, "cb_ntr": self.cb_ntr, "db": self.db}[name]
         rows = len(training_targets)
         # A label with no positive or no negative counts as having one, which keeps every term finite.
         self.positives = training_targets.sum(dim=0).clamp(min=1)

@@ -13,9 +13,7 @@ from tailfold.heads.pairs.layout import Layout, rows, sum_by
 MIRROR_FLOOR = 0.01
 
 
-def annotation(
-    logits: Tensor, gold: Tensor, layout: Layout, loss: Callable[[Tensor, Tensor], Tensor]
-) -> Tensor:
+def annotation(logits: Tensor, gold: Tensor, layout: Layout, loss: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     """Equation 7, summed over all of a document's candidates, not only its gold pairs."""
     return loss(logits, gold.float()).sum() / layout.documents
 
@@ -32,9 +30,7 @@ def contrastive(pairs: Tensor, gold: Tensor, negatives: Tensor, layout: Layout, 
     """Equation 9, averaged over a document's gold pairs. `negatives` has a pair for each of them, or -1."""
     anchors, emotions, documents = pairs[gold], layout.emotion[gold], layout.pair_document[gold]
     clauses = layout.clauses.total
-    centres = (
-        rows(sum_by(anchors, emotions, clauses), emotions) / rows(emotions.bincount(), emotions)[:, None]
-    )
+    centres = rows(sum_by(anchors, emotions, clauses), emotions) / rows(emotions.bincount(), emotions)[:, None]
     near = torch.linalg.vector_norm(anchors - centres, dim=1)
     far = torch.linalg.vector_norm(anchors - rows(pairs, negatives.clamp(min=0)), dim=1)
     triplets = torch.relu(near - far + margin) * (negatives >= 0)

@@ -62,9 +62,7 @@ class GraphLayer(nn.Module):
             to_pairs / 3,
             self.global_edge(everything / (2 * layout.clause_counts + layout.pair_counts)[:, None]),
         )
-        return Nodes(
-            *(torch.relu(self.itself(own) + heard) for own, heard in zip(nodes, messages, strict=True))
-        )
+        return Nodes(*(torch.relu(self.itself(own) + heard) for own, heard in zip(nodes, messages, strict=True)))
 
 
 def _map_sum(relation: nn.Linear, total: Tensor, count: Tensor) -> Tensor:

@@ -91,9 +91,7 @@ class PairHead(Head):
         clauses = [_clause_targets(example) for example in training]
 
         def objective(output: PairOutput, batch: np.ndarray) -> Tensor:
-            gold, clause_gold = (
-                torch.cat([part[row] for row in batch]).to(device) for part in (pairs, clauses)
-            )
+            gold, clause_gold = (torch.cat([part[row] for row in batch]).to(device) for part in (pairs, clauses))
             return self._loss(output, gold, clause_gold)
 
         return objective
@@ -101,16 +99,13 @@ class PairHead(Head):
     def _loss(self, output: PairOutput, gold: Tensor, clause_gold: Tensor) -> Tensor:
         recipe, layout, logits = self.recipe, output.layout, output.logits[:, 0]
         per_clause = bce(output.clause_logits, clause_gold).sum(dim=1)
-        clause_loss = (
-            per_clause / rows(layout.clause_counts, layout.clause_document)
-        ).sum() / layout.documents
+        clause_loss = (per_clause / rows(layout.clause_counts, layout.clause_document)).sum() / layout.documents
         negatives = constraints.sample_negatives(gold, layout)
         return (
             recipe.clause_weight * clause_loss
             + constraints.annotation(logits, gold, layout, focal if recipe.loss == "focal" else bce)
             + recipe.asymmetry_weight * constraints.asymmetry(logits, gold, layout)
-            + recipe.contrastive_weight
-            * constraints.contrastive(output.pairs, gold, negatives, layout, recipe.margin)
+            + recipe.contrastive_weight * constraints.contrastive(output.pairs, gold, negatives, layout, recipe.margin)
             + recipe.ranking_weight * constraints.ranking(logits, gold, layout)
         )
 
