@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from support import ROOT, read_lines, shell, starter_arguments
-from tailfold.commands.language import detect_language
+from tailfold.commands.language import default_encoder
 from tailfold.commands.main import main
 from tailfold.examples import Example
 from tailfold.settings.params import load_params
@@ -41,7 +41,12 @@ def test_inspect_counts_and_names_the_flag_columns(tmp_path, capsys):
     ],
 )
 def test_the_default_encoder_follows_the_language(text, language):
-    assert detect_language([Example("1", {"text": [text]})]).startswith(language)
+    assert default_encoder([Example("1", {"text": [text]})])[0].startswith(language)
+
+
+def test_a_large_english_corpus_gets_the_quicker_encoder():
+    row = Example("1", {"text": ["this is the text " * 10]})
+    assert "mpnet" in default_encoder([row] * 100)[1] and "MiniLM" in default_encoder([row] * 20000)[1]
 
 
 def test_init_for_pairs_writes_valid_parameters_and_never_overwrites(tmp_path):

@@ -12,6 +12,7 @@ from tailfold.reading.dataset import read_corpus, summarize
 from tailfold.reading.label_cells import label_lists
 from tailfold.reading.lines import Record
 from tailfold.reading.stance import negate
+from tailfold.reading.tables import Expected, read_table
 from tailfold.settings.sections import PrepareRows
 
 ROWS = [
@@ -58,6 +59,27 @@ def test_every_form_of_list_reads_the_same(tmp_path, form):
 @pytest.mark.parametrize("kind", [bool, int, float])
 def test_flag_columns_are_found(tmp_path, kind):
     assert read(saved(tmp_path, FLAGS.astype({"login": kind, "slow page": kind}).to_csv())) == ROWS
+
+
+def test_flags_in_other_spellings_beside_a_list(tmp_path):
+    path = saved(tmp_path, "text;a;b;tags\nno\xa0break;1.0E+00;x;ｃ\ny;0,0;;c|d\nz;0;;c\n")
+    assert read(path, labels=["a", "b", "tags"])[:2] == [("1", "no break", ["a", "b", "c"]), ("2", "y", ["c", "d"])]
+
+
+def test_a_flag_column_that_only_the_test_file_has_is_read(tmp_path):
+    test = saved(tmp_path, "text,A,new\ny,1,1\n", "test.csv")
+    assert read(saved(tmp_path, "text,a\nx,1\n"), {"test": test})[1] == ("1", "y", ["a", "new"])
+
+
+def test_an_empty_text_in_a_table_of_one_column_is_a_row(tmp_path):
+    records = read_table(saved(tmp_path, 'text\na\n""\n\nb\n'), Expected(["text"]))
+    assert [record.text("text") for record in records] == ["a", "", "b"]
+
+
+def test_a_tsv_may_quote_nothing(tmp_path):
+    texts = ['"Stop" she said', '"never closed', "plain", 'a 5" screen', '"open at the end']
+    path = saved(tmp_path, "text\ta\n" + "".join(f"{text}\t1\n" for text in texts), "rows.tsv")
+    assert [text for _, text, _ in read(path)] == texts
 
 
 def test_json_lines_parquet_and_xlsx(tmp_path):

@@ -14,7 +14,7 @@ import yaml
 
 from tailfold.commands.dataset import given_files, given_reading, read_given
 from tailfold.commands.inspect import describe
-from tailfold.commands.language import ENCODERS, detect_language
+from tailfold.commands.language import default_encoder
 from tailfold.errors import TailfoldError
 from tailfold.files import PACKAGE
 from tailfold.pipeline.version import VERSION_FILE
@@ -58,10 +58,10 @@ def _fold_count(corpus: Corpus) -> int:
 def _encoder(given: str | None, corpus: Corpus) -> str:
     if given:
         return str(Path(given).resolve()) if Path(given).is_dir() else given
-    language = detect_language(corpus.examples)
-    print(f"\nThe text looks like {language}, so the encoder is {ENCODERS[language]}.")
+    language, encoder = default_encoder(corpus.examples)
+    print(f"\nThe text looks like {language}, so the encoder is {encoder}.")
     print("To use another, set `encoder` in params.yaml.")
-    return ENCODERS[language]
+    return encoder
 
 
 def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 from tailfold.examples import Example
 
-ENCODERS = {
+_ENCODERS = {
     "English": "sentence-transformers/all-mpnet-base-v2",
     "Chinese": "google-bert/bert-base-chinese",
     "another language, or several": "FacebookAI/xlm-roberta-base",
 }
+# Past this many characters, a base-size encoder takes over a quarter of an hour on two older cores.
+_LARGE_CORPUS, _QUICK_ENGLISH = 3_000_000, "sentence-transformers/all-MiniLM-L6-v2"
 # Common in English, and rare in other languages that use its letters.
 _ENGLISH = re.compile(
     "the|and|of|to|it|that|this|with|you|not|for|are|have|has|be|my|they|we|can|when|but|from|what|at|i|is"
@@ -17,10 +19,17 @@ _ENGLISH = re.compile(
 )
 
 
-def detect_language(examples: Sequence[Example]) -> str:
-    """A key of ENCODERS. In doubt it is the multilingual one, which reads English too."""
+def default_encoder(examples: Sequence[Example]) -> tuple[str, str]:
+    """The language that the texts seem to be in, and an encoder for it."""
+    language = _detect_language(examples)
+    characters = sum(len(segment) for example in examples for segment in example.views["text"])
+    return language, _QUICK_ENGLISH if language == "English" and characters > _LARGE_CORPUS else _ENCODERS[language]
+
+
+def _detect_language(examples: Sequence[Example]) -> str:
+    """A key of _ENCODERS. In doubt it is the multilingual one, which reads English too."""
     sample = examples[:: len(examples) // 2000 + 1]
-    text = " ".join(segment for example in sample for parts in example.views.values() for segment in parts)
+    text = " ".join(segment for example in sample for segment in example.views["text"])
     # A Chinese character carries about as much as a word does.
     words = re.findall(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]+", text.lower())
 

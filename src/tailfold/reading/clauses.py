@@ -36,5 +36,5 @@ def normalize(clauses: list[str]) -> list[str]:
     whole = " ".join(clauses)
     chinese = len(_HAN.findall(whole)) > len(_WORD.findall(whole))
     space, comma, stop = ("", "，", "。") if chinese else (" ", ",", ".")
-    bare = [space.join(clause.split()).strip(f" {_MARKS}{_QUOTES}") for clause in clauses]
+    bare = [space.join(clause.replace("\0", "").split()).strip(f" {_MARKS}{_QUOTES}") for clause in clauses]
     return [clause + (comma if number < len(bare) else stop) for number, clause in enumerate(bare, 1)]

@@ -10,7 +10,7 @@ from tailfold.errors import brief
 from tailfold.examples import Example
 from tailfold.reading.clauses import normalize
 from tailfold.reading.identity import identify
-from tailfold.reading.lines import Record, json_records, open_text, source_name
+from tailfold.reading.lines import Record, as_text, json_records, open_text, source_name
 from tailfold.settings.sections import Prepare
 
 _HEADING = re.compile(r"(\S+)\s+([0-9]{1,6})")
@@ -52,13 +52,13 @@ def _pairs(record: Record, clauses: int) -> list[list[int]]:
     if not (isinstance(pairs, list) and all(map(_is_pair, pairs))):
         raise record.fault(f"pairs is {brief(pairs)}. Write [[emotion, cause], ...], or [] for none.")
     for pair in pairs:
-        if not all(1 <= number <= clauses for number in pair):
+        if not all(1 <= int(number) <= clauses for number in pair):
             raise record.fault(f"the pair {pair} points outside its document. Number clauses from 1 to {clauses}.")
     return [list(pair) for pair in sorted({(int(emotion), int(cause)) for emotion, cause in pairs})]
 
 
 def _is_pair(pair: Any) -> bool:
-    return isinstance(pair, list) and len(pair) == 2 and all(type(n) in (int, float) and n % 1 == 0 for n in pair)
+    return isinstance(pair, list) and len(pair) == 2 and all(re.fullmatch(r"-?\d{1,9}", as_text(n)) for n in pair)
 
 
 def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:

@@ -10,17 +10,20 @@ from typing import Any
 from tailfold.errors import brief
 from tailfold.reading.lines import Record, as_text, loose
 
-_FLAGS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "x"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", ""), False),
-}
+_FLAGS = dict.fromkeys(("1", "true", "yes", "y", "x"), True) | dict.fromkeys(("0", "false", "no", "n", ""), False)
 _SEPARATORS = "|\n;#,"
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 
 
 def flag(cell: Any) -> bool | None:
     """None if the cell is not a yes or a no."""
-    return _FLAGS.get(as_text(cell).lower())
+    text = as_text(cell).lower()
+    if text in _FLAGS:
+        return _FLAGS[text]
+    try:
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    except ValueError:
+        return None
 
 
 def label_lists(records: Sequence[Record], column: str, separator: str, known: Collection[str]) -> list[list[str]]:

@@ -3,9 +3,11 @@
 import io
 import json
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +43,16 @@ class Record:
         return as_text(self.require(column))
 
 
+@lru_cache(maxsize=4096)
 def loose(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def as_text(cell: Any) -> str:
     # A spreadsheet or a data frame turns whole numbers into floats, and an empty cell into NaN.
     if isinstance(cell, float) and (cell.is_integer() or cell != cell):
         cell = int(cell) if cell == cell else None
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else str(cell).replace("\xa0", " ").replace("\0", "").strip()
 
 
 def source_name(path: Path) -> str:

@@ -22,6 +22,8 @@ class RowReader:
         self.names = names  # what numbered labels stand for
         self.spellings = {loose(label): label for label in [*self.names, *known]}
         self.flag_columns: list[str] = []
+        self.list_columns: list[str] = []
+        self.seen_columns: set[str] = set()
 
     def read(self, path: Path, labels_file: Path | None) -> tuple[list[Example], list[Record]]:
         settings = self.settings
@@ -38,28 +40,32 @@ class RowReader:
         return examples, records
 
     def _labels(self, records: Sequence[Record]) -> list[list[str]]:
-        columns = self.settings.labels or self.flag_columns or self._find_flag_columns(records)
-        if self.flag_columns or (not self.names and all(_holds_flags(records, column) for column in columns)):
-            self.flag_columns = columns
-            return [[column for column in columns if _checked_flag(record, column)] for record in records]
+        self._sort_columns(records)
         separator, known = self.settings.label_separator, self.spellings.values()
-        lists = [label_lists(records, column, separator, known) for column in columns]
-        return [
-            [self._named(label, record) for cell in cells for label in cell]
-            for record, *cells in zip(records, *lists, strict=True)
-        ]
+        rows = [[column for column in self.flag_columns if _checked_flag(record, column)] for record in records]
+        for column in self.list_columns:
+            for row, record, labels in zip(rows, records, label_lists(records, column, separator, known), strict=True):
+                row += [self._named(label, record) for label in labels]
+        return rows
 
-    def _find_flag_columns(self, records: Sequence[Record]) -> list[str]:
+    def _sort_columns(self, records: Sequence[Record]) -> None:
+        """Tell the columns of flags from those of lists, among the columns that no earlier file had."""
         settings = self.settings
         taken = [*self.views.columns, settings.id or "id", settings.group or "", settings.fold or ""]
-        names = dict.fromkeys(name for record in records for name in record.cells)
-        columns = [name for name in names if loose(name) not in map(loose, taken) and _holds_flags(records, name)]
-        if not columns:
+        present = dict.fromkeys(name for record in records for name in record.cells)
+        for column in settings.labels or [name for name in present if loose(name) not in map(loose, taken)]:
+            if loose(column) in self.seen_columns:
+                continue
+            self.seen_columns.add(loose(column))
+            if not self.names and _holds_flags(records, column):
+                self.flag_columns.append(column)
+            elif settings.labels:
+                self.list_columns.append(column)
+        if not (self.flag_columns or self.list_columns):
             raise TailfoldError(
                 f"{records[0].source} has no 0/1 columns. Name the column that lists the labels, with "
-                f"`labels` (--labels). Its columns: {', '.join(names)}."
+                f"`labels` (--labels). Its columns: {', '.join(present)}."
             )
-        return columns
 
     def _named(self, label: str, record: Record) -> str:
         if not self.names or (not label.isdecimal() and loose(label) in self.spellings):
@@ -72,11 +78,11 @@ class RowReader:
 
 
 def _holds_flags(records: Sequence[Record], column: str) -> bool:
-    """True when nearly all filled cells are flags, so that a typing slip is an error and not a lost label."""
+    """True when most filled cells are flags, so that a typing slip is an error and not a lost label."""
     filled = [cell for record in records if as_text(cell := record.get(column))]
     strays = [cell for cell in filled if flag(cell) is None]
-    numbered = sum(as_text(cell).isdecimal() for cell in strays) > 1  # classes 0, 1, 2, ...
-    return bool(filled) and len(strays) <= max(len(filled) // 50, len(filled) > 4) and not numbered
+    numbered = sum(as_text(cell).isdecimal() for cell in strays) > 1  # a count, or classes 0, 1, 2, ...
+    return bool(filled) and len(strays) <= len(filled) // 3 and not numbered
 
 
 def _checked_flag(record: Record, column: str) -> bool:

@@ -70,17 +70,32 @@ def _delimiter(head: list[str], expected: Expected, suffix: str) -> str:
     return max(("\t" if suffix in (".tsv", ".txt") else ",") + _DELIMITERS, key=fit)
 
 
-def _delimited(lines: Iterable[str], delimiter: str, source: str) -> Rows:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+def _delimited(lines: Iterator[str], delimiter: str, source: str) -> Rows:
+    taken: list[str] = []  # the lines of the row being read
+    returned: list[str] = []  # lines to read again, last first
+
+    def take() -> str:
+        taken.append(returned.pop() if returned else next(lines, ""))
+        return taken[-1]
+
     row = 1
-    try:
-        for cells in reader:
-            yield row, cells
-            row = reader.line_num + 1
-    except csv.Error as error:
-        raise Record(source, row, {}).fault(
-            f'the quoting is broken ({error}). Put a cell that holds quotes inside quotes, and double them: "".'
-        ) from None
+    while True:
+        try:
+            for cells in csv.reader(iter(take, ""), delimiter=delimiter, strict=True, skipinitialspace=True):
+                yield row, cells
+                row += len(taken)
+                taken.clear()
+            return
+        except csv.Error as error:
+            if delimiter != "\t":
+                raise Record(source, row, {}).fault(
+                    f'the quoting is broken ({error}). Put a cell that holds quotes inside quotes, and double them: "".'
+                ) from None
+        # Many TSV files quote nothing, so there a quote that does not enclose a cell is text.
+        yield row, taken[0].removesuffix("\n").split("\t")
+        row += 1
+        returned += filter(None, taken[:0:-1])
+        taken.clear()
 
 
 def _is_header(cells: Sequence[Any], expected: Expected) -> bool:
@@ -88,8 +103,8 @@ def _is_header(cells: Sequence[Any], expected: Expected) -> bool:
 
 
 def _records(rows: Rows, expected: Expected, source: str) -> Iterator[Record]:
-    # A row of empty cells is spacing, not data.
-    filled = ((row, cells) for row, cells in rows if any(map(as_text, cells)))
+    # A row of empty cells is spacing, not data. A lone "" is how a table of one column holds an empty text.
+    filled = ((row, cells) for row, cells in rows if any(map(as_text, cells)) or cells == [""])
     head = list(islice(filled, _HEADER_SEARCH))
     if not head:
         return
@@ -114,6 +129,8 @@ def _records(rows: Rows, expected: Expected, source: str) -> Iterator[Record]:
     needed = max(index for index, name in enumerate(names) if name) + 1
     for row, cells in chain(head[at + 1 :], filled):
         record = Record(source, row, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+        if cells == [""] and len(names) > 1:
+            continue
         if len(cells) < needed or any(map(as_text, cells[len(names) :])):
             raise record.fault(
                 f"{len(cells)} cells for {len(names)} columns, in {brief(list(cells))}. Give every row all the "

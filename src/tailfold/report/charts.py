@@ -35,7 +35,10 @@ def _plain(text: str) -> str:
 
 def _by_support(findings: Findings) -> go.Figure:
     figure = go.Figure(
-        layout={"xaxis": {"title": "gold rows", "type": "log"}, "yaxis": {"title": "F1", "range": [-0.03, 1.03]}}
+        layout={
+            "xaxis": {"title": "gold rows", "type": "log", "dtick": "D2", "minorloglabels": "complete"},
+            "yaxis": {"title": "F1", "range": [-0.03, 1.03]},
+        }
     )
     for name, team, colour in (("baseline", findings.baseline, "#c4c9d0"), ("model", findings.vote, "#1f5fa8")):
         rows = [row for row in team[findings.part].answers.breakdown() if row["support"]]
