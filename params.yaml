@@ -47,11 +47,11 @@ datasets:
       beta: 0.9
       width: 512
       dropout: 0.5
-      epochs: 10
+      epochs: 8
       patience: 3
       batch_size: auto
-      learning_rate: 0.0005
-      weight_decay: 1.0
+      learning_rate: 0.0015
+      weight_decay: 0.6
       seed: 42
     ensemble:
       method: average
@@ -90,8 +90,8 @@ datasets:
       cause_clues: true
       emotion_guidance: true
       width: 192
-      dropout: 0.3
-      epochs: 10
+      dropout: 0.15
+      epochs: 8
       patience: 3
       batch_size: auto
       learning_rate: 0.001
@@ -137,26 +137,28 @@ datasets:
         premise:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: premise
-          layers: [8, 10, 12]
+          layers: auto
           pooling: [mean]
+          token_layer: auto
           trainable_layers: 0
         rewrite:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: rewrite
-          layers: [8, 10, 12]
+          layers: auto
           pooling: [mean]
+          token_layer: auto
           trainable_layers: 0
     train:
       head: mlp
       loss: bce
       beta: 0.9
-      width: 1024
+      width: 512
       dropout: 0.5
       epochs: 8
       patience: 3
       batch_size: auto
-      learning_rate: 0.0005
-      weight_decay: 1.0
+      learning_rate: 0.0007
+      weight_decay: 2.5
       seed: 42
     ensemble:
       method: average
@@ -197,12 +199,15 @@ datasets:
       cause_clues: true
       emotion_guidance: true
       width: 192
-      dropout: 0.3
-      epochs: 10
-      patience: 3
+      dropout: 0.15
+      epochs: 6
+      patience: null
       batch_size: auto
       learning_rate: 0.001
       seed: 42
+      members:
+        shallow: {}
+        deep: {graph_layers: 2}
     ensemble:
       method: average
       thresholds: global

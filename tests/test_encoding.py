@@ -34,7 +34,9 @@ ARCHITECTURES = {
 
 
 def spec_of(encoder, segments=False, precision="fp32", **settings):
-    return resolve(FeatureSet(encoder=str(encoder), **settings), segments, precision, Path())
+    return resolve(
+        FeatureSet(**{"encoder": str(encoder), "token_layer": None, **settings}), segments, precision, Path()
+    )
 
 
 @pytest.fixture(scope="module")

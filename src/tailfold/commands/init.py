@@ -19,7 +19,7 @@ from tailfold.errors import TailfoldError
 from tailfold.files import PACKAGE
 from tailfold.pipeline.version import VERSION_FILE
 from tailfold.reading.dataset import Corpus, summarize
-from tailfold.settings.sections import Split
+from tailfold.settings.sections import RECIPES, Split
 from tailfold.splitting.folds import make_plan
 
 _HERE = Path(__file__).parent
@@ -35,6 +35,7 @@ def run(options: Namespace) -> None:
     settings = {
         "name": name,
         "prepare": given_reading(options),
+        "recipe": RECIPES[options.task](),
         "folds": _fold_count(corpus),
         "encoder": _encoder(options.encoder, corpus),
     }

@@ -95,7 +95,7 @@ class FeatureSet(Section):
     view: str = "text"
     layers: Literal["auto"] | Annotated[list[int], Field(min_length=1)] = "auto"
     pooling: Annotated[list[Pooling], BeforeValidator(_as_list), Field(min_length=1)] = ["mean"]
-    token_layer: int | Literal["auto"] | None = None
+    token_layer: int | Literal["auto"] | None = "auto"
     trainable_layers: NonNegativeInt | Literal["all"] = 0
     max_tokens: Annotated[int, Field(ge=16)] = 512
 
@@ -110,15 +110,15 @@ class Recipe(Section):
 
     features: str | None = None
     width: PositiveInt = 512
-    dropout: Fraction = 0.3
-    epochs: PositiveInt = 10
+    dropout: Fraction = 0.5
+    epochs: PositiveInt = 8
     max_steps: PositiveInt | None = None
     patience: PositiveInt | None = 3
     monitor: Literal["average_precision", "f1"] = "average_precision"
     batch_size: PositiveInt | Literal["auto"] = "auto"
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 1.5e-3
     encoder_learning_rate: Positive = 5e-5
-    weight_decay: Weight = 0.01
+    weight_decay: Weight = 0.6
     warmup: Weight = 0.1
     decay_power: Weight = 1
     precision: Literal["auto", "fp32"] = "auto"
@@ -133,6 +133,8 @@ class LabelRecipe(Recipe):
 
 class PairRecipe(Recipe):
     width: PositiveInt = 192
+    dropout: Fraction = 0.15
+    learning_rate: Positive = 1e-3
     loss: Literal["bce", "focal"] = "bce"
     graph_layers: NonNegativeInt = 1
     asymmetry_weight: Weight = 0.15
