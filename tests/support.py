@@ -84,7 +84,7 @@ class Workspace:
         write_lines(root / "data/test.jsonl", stories[60:80])
 
     def features(self, **settings):
-        return {"encoder": str(self.encoder), "token_layer": "auto", **settings}
+        return {"encoder": str(self.encoder), **settings}
 
     def run(self, dataset, last="evaluate"):
         import shutil

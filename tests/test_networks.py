@@ -23,12 +23,12 @@ ROWS = (PrepareRows(text="premise", labels="labels", max_rows=16), "arguments.cs
 STORIES = (PrepareDocuments(max_rows=12), "stories.jsonl")
 PLAIN_JCB = {"clause_weight": 1, "ranking_weight": 0, "emotion_prior": False}
 NOTHING = {"emotion_clues": False, "cause_clues": False, "emotion_guidance": False, "asymmetry_weight": 0}
-PAPER = {"layers": [-1], "trainable_layers": "all"}
+PAPER = {"layers": [-1], "token_layer": None, "trainable_layers": "all"}
 CASES = {
-    "mlp": (ROWS, {"token_layer": "auto"}, {}),
+    "mlp": (ROWS, {}, {}),
     "mlp over a tuned layer": (ROWS, {"token_layer": 3, "trainable_layers": 1}, {"loss": "db"}),
     "PAI": (ROWS, {**PAPER, "pooling": "first"}, {"head": "linear", "loss": "cb_ntr", "epochs": 50}),
-    "pairs": (STORIES, {"token_layer": "auto"}, {"graph_layers": 2, "loss": "focal"}),
+    "pairs": (STORIES, {}, {"graph_layers": 2, "loss": "focal"}),
     "JCB": (STORIES, PAPER, PLAIN_JCB),
     "clause encoder alone": (
         STORIES,

@@ -62,6 +62,13 @@ def test_raw_text_gives_its_clauses_result_with_offsets(models):
     assert spaced == unspaced and models["stories"].predict([]) == []
 
 
+def test_a_long_document_is_read_whole_up_to_the_limit(models):
+    short, long = models["stories"].predict_proba(["He left, sadly.", "It rained, " * 300])
+    assert (len(short), long[-1][:2]) == (4, [300, 300])
+    with pytest.raises(TailfoldError, match="row 1: the document has 2,001 clauses"):
+        models["stories"].predict(["no, " * 2001])
+
+
 def test_the_wrong_kind_of_input_is_explained(models):
     with pytest.raises(TailfoldError, match="Put one text in a list"):
         models["stories"].predict("a text")

@@ -223,3 +223,10 @@ def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
         "rewrite": ["{c}. We should not go"],
     }
     assert corpus.examples[2].views["rewrite"] == ["So. We should go"] and corpus.notes["rewrite_fallbacks"] == 1
+
+
+def test_input_past_a_limit_is_refused(tmp_path):
+    with pytest.raises(TailfoldError, match="row 2: the text has 1,000,001 characters"):
+        read(saved(tmp_path, f"text,a\n{'x' * 1_000_001},1\n"))
+    with pytest.raises(TailfoldError, match="has 5,001 labels, and the limit is 5,000"):
+        read(saved(tmp_path, "text,tags\n" + "".join(f"x,tag{n}\n" for n in range(5001))), labels="tags")

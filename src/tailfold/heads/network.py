@@ -59,7 +59,9 @@ class Network(nn.Module):
         """Those rows' probabilities, as (units, columns)."""
         self.eval()
         load = features.sizes[rows].sum(axis=1).cumsum()
-        batches = np.split(rows, np.flatnonzero(np.diff(load // 8192)) + 1)
+        # A batch is padded to its longest document, so one with very many clauses goes alone.
+        long = features.spans.counts[rows] > 128
+        batches = np.split(rows, np.flatnonzero((np.diff(load // 8192) > 0) | long[1:] | long[:-1]) + 1)
         return torch.cat([self(features.take(batch)).logits for batch in batches]).sigmoid().cpu().numpy()
 
     def learnt_state(self) -> dict[str, Tensor]:

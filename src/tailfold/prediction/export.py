@@ -25,6 +25,8 @@ def export_model(source: Path, target: Path) -> None:
             if not (folder / inside).exists():
                 load_encoder(spec).save_pretrained(folder / inside)
                 load_tokenizer(spec).save_pretrained(folder / inside)
-            pinned = stored.spec.model_copy(update={"revision": folder_revision(folder / inside)})
+            # A folder's path means nothing on another machine.
+            origin = Path(stored.spec.encoder).name if Path(stored.spec.encoder).is_absolute() else stored.spec.encoder
+            pinned = stored.spec.model_copy(update={"encoder": origin, "revision": folder_revision(folder / inside)})
             features[name] = stored.model_copy(update={"spec": pinned, "folder": inside})
         write_manifest(folder, manifest.model_copy(update={"features": features}))

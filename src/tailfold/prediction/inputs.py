@@ -10,6 +10,7 @@ from tailfold.prediction.manifest import Manifest
 from tailfold.reading.clauses import normalize, split_clauses
 from tailfold.reading.documents import document_records, given_clauses
 from tailfold.reading.identity import record_id
+from tailfold.reading.limits import check_text
 from tailfold.reading.lines import STANDARD_INPUT, Record
 from tailfold.reading.tables import Expected, read_table
 from tailfold.reading.views import Views
@@ -57,6 +58,7 @@ class Inputs:
         if record.get("clauses") is None:
             raw = record.require("text")
             text = raw if isinstance(raw, str) else record.text("text")  # unstripped, or the offsets would shift
+            check_text(record, [text])
             spans = split_clauses(text)
         else:
             text, spans = "", []
@@ -64,6 +66,7 @@ class Inputs:
                 spans.append((len(text), len(text) + len(clause)))
                 text += f"{clause} "
         clauses = [text[start:end] for start, end in spans]
+        check_text(record, clauses)
         shown = [{"text": text[start:end], "start": start, "end": end} for start, end in spans]
         return Example(name, {"text": normalize(clauses)}), {"clauses": shown}
 

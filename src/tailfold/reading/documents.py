@@ -10,6 +10,7 @@ from tailfold.errors import brief
 from tailfold.examples import Example
 from tailfold.reading.clauses import normalize
 from tailfold.reading.identity import identify
+from tailfold.reading.limits import check_text
 from tailfold.reading.lines import Record, as_text, json_records, open_text, source_name
 from tailfold.settings.sections import Prepare
 
@@ -44,6 +45,7 @@ def given_clauses(record: Record) -> list[str]:
     clauses = record.require("clauses")
     if not (isinstance(clauses, list) and clauses and all(isinstance(clause, str) for clause in clauses)):
         raise record.fault(f"clauses is {brief(clauses)}. Give a list of one or more texts.")
+    check_text(record, clauses)
     return clauses
 
 

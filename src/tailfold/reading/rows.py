@@ -8,6 +8,7 @@ from tailfold.errors import TailfoldError, brief
 from tailfold.examples import Example
 from tailfold.reading.identity import identify
 from tailfold.reading.label_cells import flag, label_lists
+from tailfold.reading.limits import LABELS
 from tailfold.reading.lines import Record, as_text, loose, open_text
 from tailfold.reading.tables import Expected, read_table
 from tailfold.reading.views import Views
@@ -34,6 +35,11 @@ class RowReader:
         # Labels that differ only in case are one label, under its commonest spelling.
         for label, _ in Counter(label for row in labels for label in row).most_common():
             self.spellings.setdefault(loose(label), label)
+        if len(self.spellings) > LABELS:
+            raise TailfoldError(
+                f"{path.name} has {len(self.spellings):,} labels, and the limit is {LABELS:,}. "
+                "Check which column holds them, and their separator."
+            )
         for example, record, row in zip(examples, records, labels, strict=True):
             example.views = self.views(record)
             example.gold = sorted({self.spellings[loose(label)] for label in row})

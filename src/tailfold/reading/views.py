@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from tailfold.errors import brief, choices
 from tailfold.examples import Segments
+from tailfold.reading.limits import check_text
 from tailfold.reading.lines import Record, loose
 from tailfold.reading.stance import negate
 from tailfold.settings.sections import PrepareRows
@@ -30,6 +31,7 @@ class Views:
 
     def __call__(self, record: Record) -> dict[str, Segments]:
         values = {column: record.text(column) for column in self.columns}
+        check_text(record, list(values.values()))
         if self.rewrites:
             values[STATED_CLAIM] = self._stated_claim(record)
         return {
