@@ -129,7 +129,7 @@ datasets:
       seed: 42
     augment:
       min_share: 0.15
-      max_growth: 1.0
+      max_growth: 2.0
       views: [augment]
     encode:
       precision: auto

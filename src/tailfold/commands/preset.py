@@ -29,9 +29,7 @@ def main() -> int:
     arguments = sys.argv[1:]
     preset = arguments.pop(0) if arguments and not arguments[0].startswith("-") else None
     options, for_dvc = parser.parse_known_args(arguments)
-    overrides = (read_preset(preset) if preset else []) + options.overrides
-    # With ++, a parameter need not be in the file already, and a misspelt one gets our own message.
-    overrides = [override if override.startswith(("+", "~")) else f"++{override}" for override in overrides]
+    overrides = appending((read_preset(preset) if preset else []) + options.overrides)
     experiment = ["exp", "run", *(f"--set-param={override}" for override in overrides), *for_dvc]
     PENDING.parent.mkdir(exist_ok=True)
     try:
@@ -47,6 +45,11 @@ def main() -> int:
                 restore()
     except Timeout:
         raise TailfoldError("Another ./run is at work in this folder. Wait for it to end.") from None
+
+
+def appending(overrides: list[str]) -> list[str]:
+    """With ++, a parameter need not be in the file already, and a misspelt one gets our own message."""
+    return [override if override.startswith(("+", "~")) else f"++{override}" for override in overrides]
 
 
 def read_preset(name: str) -> list[str]:

@@ -55,7 +55,7 @@ def _write_metrics(paths: Paths, findings: Findings) -> None:
     scores: dict[str, Any] = {"validation": findings.vote["validation"].answers.rounded(headline)}
     if "test" in findings.vote:
         scores |= findings.vote["test"].answers.rounded()
-        scores["baseline"] = findings.baseline["test"].answers.rounded(headline[:1])
+        scores["baseline"] = findings.baseline["test"].answers.rounded(headline)
     paths.write_metrics("scores", scores)
     details = {
         part: {

@@ -15,15 +15,17 @@ def label_mistakes(findings: Findings) -> tuple[list[dict[str, Any]], int]:
     candidates = outcome.candidates(task, findings.examples)
     rows, columns = np.nonzero(outcome.decisions != candidates.targets())
     scores, said_yes = outcome.scores[rows, columns], outcome.decisions[rows, columns]
-    order = np.argsort(-np.where(said_yes, scores, 1 - scores), kind="stable")
-    shown = np.zeros(len(order), dtype=bool)
-    # A low threshold makes every miss look surer than any false alarm, so each kind has its own share.
-    for kind in (said_yes[order], ~said_yes[order]):
-        shown[np.flatnonzero(kind)[: MOST // 2]] = True
+    sureness = np.where(said_yes, scores, 1 - scores)
+    ranks, shown = np.zeros(len(rows), dtype=int), np.zeros(len(rows), dtype=bool)
+    # Under a low threshold every miss looks surer than any false alarm, so the two kinds take turns.
+    for kind in map(np.flatnonzero, (said_yes, ~said_yes)):
+        order = kind[np.argsort(-sureness[kind], kind="stable")]
+        ranks[order] = np.arange(len(order))
+        shown[order[: MOST // 2]] = True
         for column in np.unique(columns):
-            shown[np.flatnonzero(kind & (columns[order] == column))[:MOST_FOR_A_LABEL]] = True
+            shown[order[columns[order] == column][:MOST_FOR_A_LABEL]] = True
     mistakes = []
-    for index in order[shown]:
+    for index in np.flatnonzero(shown)[ranks[shown].argsort(kind="stable")]:
         example = candidates.examples[rows[index]]
         mistakes.append(
             {
@@ -35,7 +37,7 @@ def label_mistakes(findings: Findings) -> tuple[list[dict[str, Any]], int]:
                 "gold": " | ".join(example.gold),
             }
         )
-    return mistakes, len(order)
+    return mistakes, len(rows)
 
 
 def pair_documents(findings: Findings) -> tuple[list[dict[str, Any]], int]:
