@@ -62,10 +62,12 @@ def test_one_label_and_hardly_any_rows(workspace):
     assert [list(line["scores"]) for line in workspace.predictions("arguments")] == [["urgent"]] * 4
 
 
-def test_too_little_disk_stops_training_before_it_starts(workspace):
+def test_too_little_disk_stops_a_stage_before_its_work(workspace):
     full = shutil.disk_usage(workspace.root)._replace(free=1000)
-    with mock.patch("shutil.disk_usage", return_value=full), pytest.raises(SystemExit, match="The 6 models need"):
-        workspace.run("stories")
+    for message in ("The features need", "The 6 models need"):
+        with mock.patch("shutil.disk_usage", return_value=full), pytest.raises(SystemExit, match=message):
+            workspace.run("stories")
+        workspace.run("stories", last="encode")
     assert not (workspace.root / ".tailfold/jobs").exists()
 
 

@@ -54,7 +54,7 @@ def appending(overrides: list[str]) -> list[str]:
 
 def read_preset(name: str) -> list[str]:
     if not (PRESETS / name).is_file():
-        known = [*sorted(path.name for path in PRESETS.iterdir()), "test", "ui"]
+        known = [*sorted(path.name for path in PRESETS.iterdir()), "show", "test", "ui"]
         raise TailfoldError(f"There is no preset '{name}'. {choices(name, known)}")
     lines = map(str.strip, (PRESETS / name).read_text(encoding="utf-8").splitlines())
     return [line.removeprefix("-S").strip() for line in lines if line and not line.startswith("#")]

@@ -7,7 +7,7 @@ from typing import Any
 def table(rows: Sequence[Sequence[Any]]) -> str:
     """Text to the left and everything else to the right, under the first row's headings."""
     cells = [
-        [f"{cell:.3f}" if isinstance(cell, float) else "-" if cell is None else str(cell) for cell in row]
+        [f"{round(cell, 4):.3f}" if isinstance(cell, float) else "-" if cell is None else str(cell) for cell in row]
         for row in rows
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
