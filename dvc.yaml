@@ -117,6 +117,8 @@ stages:
       - stages/encode.py
       - src/tailfold/pipeline/encode.py
       - src/tailfold/encoding
+      - src/tailfold/cluster.py
+      - src/tailfold/sealed.py
       - src/tailfold/devices.py
       - src/tailfold/progress.py
       - stages/checkout.py
@@ -153,6 +155,8 @@ stages:
       - src/tailfold/splitting
       - src/tailfold/tracking
       - src/tailfold/nested.py
+      - src/tailfold/cluster.py
+      - src/tailfold/sealed.py
       - src/tailfold/devices.py
       - src/tailfold/progress.py
       - stages/checkout.py
@@ -194,7 +198,9 @@ stages:
       - src/tailfold/encoding/__init__.py
       - src/tailfold/encoding/spec.py
       - src/tailfold/prediction/__init__.py
+      - src/tailfold/prediction/confinement.py
       - src/tailfold/prediction/manifest.py
+      - src/tailfold/sealed.py
       - stages/checkout.py
       - src/tailfold/__init__.py
       - src/tailfold/errors.py

@@ -10,9 +10,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # Tests must never write to a developer's own store or project.
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "DVC_ROOT", "DVC_EXP_NAME"):
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "DVC_ROOT", "DVC_EXP_NAME", "RAY_ADDRESS"):
     os.environ.pop(name, None)
-os.environ["TAILFOLD_DEVICE"] = "cpu"
+# The models are tiny, so starting workers or threads would take longer than training them.
+os.environ.update(TAILFOLD_DEVICE="cpu", TAILFOLD_JOBS="1", OMP_NUM_THREADS="1")
 
 
 @pytest.fixture(scope="session")

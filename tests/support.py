@@ -3,9 +3,12 @@
 import contextlib
 import json
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -16,6 +19,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MIRROR = ROOT / os.environ.get("TAILFOLD_MIRROR", "no-mirror")
+COMMIT = "git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test"
 needs_mirror = pytest.mark.skipif(not MIRROR.is_dir(), reason="TAILFOLD_MIRROR does not hold the corpora")
 
 
@@ -87,17 +91,37 @@ class Workspace:
         return {"encoder": str(self.encoder), **settings}
 
     def run(self, dataset, last="evaluate"):
-        import shutil
-
         from tailfold.pipeline.launch import launch
         from tailfold.pipeline.stage import DATASET_STAGES
 
-        (self.root / "params.yaml").write_text(yaml.safe_dump(self.params, sort_keys=False))
+        self.save_params()
         for outputs in ("work", "outputs"):  # as DVC does before it runs a stage
             shutil.rmtree(self.root / outputs / dataset, ignore_errors=True)
         with contextlib.chdir(self.root), mock.patch("tailfold.pipeline.train.LiveRuns"):
             for stage in DATASET_STAGES[: DATASET_STAGES.index(last) + 1]:
                 launch(stage, dataset)
+
+    def make_project(self):
+        """Add the checkout's source and pipeline, and commit it all."""
+        for name in ("src", "stages"):
+            shutil.copytree(ROOT / name, self.root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        (self.root / ".dvc").mkdir()
+        for name in ("dvc.yaml", "data.dvc", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
+            shutil.copy(ROOT / name, self.root / name)
+        self.save_params()
+        shell(f"git init -q -b main && {COMMIT}", self.root)
+        return self
+
+    def save_params(self):
+        (self.root / "params.yaml").write_text(yaml.safe_dump(self.params, sort_keys=False))
+
+    def tracked(self):
+        """MLflow's client, and all the runs, oldest first."""
+        import mlflow
+
+        client = mlflow.MlflowClient(f"sqlite:///{self.root}/mlflow.db")
+        experiment = client.get_experiment_by_name("tailfold").experiment_id
+        return client, client.search_runs([experiment], order_by=["start_time"])
 
     def predictions(self, dataset):
         return read_lines(self.root / "outputs" / dataset / "predictions.jsonl")
@@ -121,6 +145,17 @@ def shell(command, folder, check=True, **extra):
     output = done.stdout + done.stderr
     assert (done.returncode == 0) == check, output
     return output
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)", output)
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def free_port():

@@ -1,4 +1,4 @@
-from contextlib import closing
+import os
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from support import SMALL_ENCODER, save_tiny_encoder
 from tailfold.encoding.features import map_features, write_features
+from tailfold.encoding.filling import fill
 from tailfold.encoding.pretrained import load_encoder, resolve
-from tailfold.encoding.store import FeatureStore
-from tailfold.encoding.trunk import Trunk
+from tailfold.encoding.store import open_store, store_key
+from tailfold.encoding.trunk import Trunk, shards
 from tailfold.encoding.windows import ID, SPAN, Windower, window_lengths
 from tailfold.errors import TailfoldError
 from tailfold.heads.network import Network
@@ -92,15 +93,33 @@ def test_a_special_token_in_a_text_is_plain_text(tokenizer):
 
 def test_the_store_encodes_a_text_once_and_returns_what_the_trunk_does(tmp_path, tiny_encoder):
     spec = spec_of(tiny_encoder, token_layer=2)
-    with closing(FeatureStore(tmp_path, spec)) as store:
-        assert store.add(TEXTS[:2] * 2, "") == 2
-    with closing(FeatureStore(tmp_path, spec)) as store:
-        assert store.add(TEXTS, "") == 1
+    with open_store(tmp_path, store_key(spec)) as store:
+        assert fill(store, spec, TEXTS[:2] * 2, "") == 2
+    with open_store(tmp_path, store_key(spec)) as store:
+        assert fill(store, spec, TEXTS, "") == 1
         write_features(tmp_path / "out", store.read(TEXTS))
     for name, expected in Trunk(spec).encode(TEXTS).arrays().items():
         np.testing.assert_allclose(map_features(tmp_path / "out").arrays()[name], expected, atol=2e-3)
-    with closing(FeatureStore(tmp_path, spec_of(tiny_encoder, token_layer=1))) as store:
-        assert store.add(TEXTS, "") == 3
+    assert store_key(spec) != store_key(spec_of(tiny_encoder, token_layer=1))
+
+
+@pytest.mark.parametrize("lost", [100, 50_000])
+def test_a_truncated_store_is_named_and_removed(tmp_path, tiny_encoder, lost):
+    spec, texts = spec_of(tiny_encoder, token_layer=2), [["word " * length] for length in range(60)]
+    with open_store(tmp_path, "key") as store:
+        fill(store, spec, texts, "")
+    os.truncate(tmp_path / "key.sqlite", (tmp_path / "key.sqlite").stat().st_size - lost)
+    with pytest.raises(TailfoldError, match=r"key\.sqlite was damaged"), open_store(tmp_path, "key") as store:
+        list(store.read(texts))
+    assert not (tmp_path / "key.sqlite").exists()
+
+
+@given(st.lists(st.integers(1, 5000), max_size=30), st.sets(st.integers(0, 10)))
+def test_unfinished_shards_come_out_the_same_after_a_stop(lengths, finished):
+    tables = [np.zeros(length) for length in lengths]
+    left = [shard for number, shard in enumerate(shards(tables)) if number not in finished]
+    rows = sorted(row for shard in left for row in shard)
+    assert [[rows[at] for at in shard] for shard in shards([tables[row] for row in rows])] == left
 
 
 def test_a_named_encoders_revision_is_recorded():

@@ -12,12 +12,14 @@ from tailfold.encoding.pretrained import resolve
 from tailfold.encoding.trunk import Trunk
 from tailfold.errors import TailfoldError
 from tailfold.heads.inputs import Dropout
+from tailfold.heads.maximum import projected_maximum
 from tailfold.heads.network import Network
 from tailfold.reading.dataset import read_corpus
 from tailfold.settings.sections import RECIPES, FeatureSet, PrepareDocuments, PrepareRows, Recipe
 from tailfold.tasks.candidates import Candidates
-from tailfold.training.loop import fit, length_grouped_batches, rate_factor
+from tailfold.training.loop import fit, length_grouped_batches
 from tailfold.training.monitor import Monitor
+from tailfold.training.stepper import Stepper, rate_factor
 
 ROWS = (PrepareRows(text="premise", labels="labels", max_rows=16), "arguments.csv")
 STORIES = (PrepareDocuments(max_rows=12), "stories.jsonl")
@@ -50,8 +52,9 @@ class Training:
         torch.manual_seed(0)
         self.network = Network(self.task, self.recipe, self.spec)
 
-    def fit(self, monitor=lambda network: {}):
-        return fit(self.network, self.recipe, self.features, self.rows, self.examples, monitor, lambda *_: None)
+    def fit(self, monitor=lambda network: {}, checkpoint=None):
+        given = (self.network, self.recipe, self.features, self.rows, self.examples)
+        return fit(*given, monitor, lambda *_: None, checkpoint)
 
     def average_precision(self):
         return Monitor(self.features, self.rows, self.targets)(self.network)["validation_average_precision"]
@@ -99,6 +102,60 @@ def test_early_stopping_keeps_the_best_epochs_weights(tiny_encoder):
 def test_a_loss_that_is_not_a_number_stops_the_job(tiny_encoder):
     with pytest.raises(TailfoldError, match="the loss became nan in epoch"):
         Training(tiny_encoder, ROWS, {}, {"learning_rate": 1e30}).fit()
+
+
+@pytest.mark.parametrize("case", ["PAI", "JCB"])
+def test_a_resumed_job_equals_an_unbroken_one(case, tiny_encoder, tmp_path):
+    data, features, recipe = CASES[case]
+
+    def train(scores):
+        training = Training(tiny_encoder, data, features, {**recipe, "epochs": 5, "dropout": 0.2, "patience": 4})
+        left = iter(scores)
+        result = training.fit(lambda _: {"validation_average_precision": next(left)}, tmp_path / "checkpoint")
+        return result, training.network.predict(training.features, training.rows).tolist()
+
+    scores = [0.1, 0.5, 0.4, 0.3, 0.2]
+    unbroken = train(scores)
+    (tmp_path / "checkpoint").write_bytes((tmp_path / "checkpoint").read_bytes()[:-1])  # so it starts again
+    with pytest.raises(StopIteration):
+        train(scores[:3])
+    assert train(scores[3:]) == unbroken
+
+
+@pytest.mark.parametrize("case", ["mlp over a tuned layer", "JCB"])
+def test_a_batch_that_does_not_fit_is_split_and_keeps_its_gradient(case, tiny_encoder):
+    data, features, recipe = CASES[case]
+    # The contrastive loss draws its negatives at random.
+    exact = {**recipe, "precision": "fp32"} | ({"contrastive_weight": 0} if data is STORIES else {})
+    training = Training(tiny_encoder, data, features, exact)
+    network = training.network.eval()
+    with torch.no_grad():
+        objective = network.head.prepare(network.read(training.features), training.examples)
+
+    def gradient(room):
+        def loss(batch):
+            value = objective(network(training.features.take(batch)), batch)
+            if len(batch) > room:
+                value.backward()  # memory can run out with part of the gradient summed
+                raise torch.OutOfMemoryError
+            return value
+
+        total = Stepper(network, training.recipe, 1, loss).backward(training.rows[:11])
+        return total, [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+
+    torch.testing.assert_close(gradient(3), gradient(11), atol=1e-4, rtol=1e-3)
+    with pytest.raises(TailfoldError, match="one example does not fit"):
+        gradient(0)
+
+
+def test_the_quick_token_maximum_equals_autograd():
+    torch.manual_seed(0)
+    project, spans = torch.nn.Linear(6, 5), np.array([-1, 0, 0, -1, 0, 1, 2, 2, -1])
+    tokens, upstream = torch.randn(9, 6), torch.randn(3, 5)
+    quick = projected_maximum(tokens, project, spans, 3)
+    slow = torch.stack([project(tokens[spans == span]).amax(dim=0) for span in range(3)])
+    results = [(each, torch.autograd.grad(each, list(project.parameters()), upstream)) for each in (quick, slow)]
+    torch.testing.assert_close(*results)
 
 
 def test_warm_up_then_polynomial_decay():

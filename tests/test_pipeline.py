@@ -2,50 +2,34 @@
 
 import json
 import re
-import shutil
 import subprocess
 import time
 from collections import Counter
 
-import mlflow
 import pandas as pd
 import psutil
 import pytest
 import requests
-import yaml
 
-from support import ROOT, Workspace, environment, free_port, read_lines, shell
+from support import COMMIT, Workspace, environment, free_port, read_lines, shell, stages_run
 from tailfold.pipeline.stage import DATASET_STAGES
 
 pytestmark = pytest.mark.slow
 LOSS = "datasets.arguments.train.loss"
-COMMIT = "git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test"
 
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory, tiny_encoder):
-    root = tmp_path_factory.mktemp("clone")
-    for name in ("src", "stages", "data"):
-        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
-    (root / ".dvc").mkdir()
-    for name in ("dvc.yaml", "data.dvc", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
-        shutil.copy(ROOT / name, root / name)
-    (root / "presets").mkdir()
-    (root / "presets/one").write_text("# Only the arguments.\n-S active=[arguments]\n")
-    workspace = Workspace(root, tiny_encoder)
-    (root / "params.yaml").write_text(yaml.safe_dump(workspace.params, sort_keys=False))
-    shell(f"git init -q -b main && {COMMIT} && dvc repro && {COMMIT}", root)
+    workspace = Workspace(tmp_path_factory.mktemp("clone"), tiny_encoder).make_project()
+    (workspace.root / "presets").mkdir()
+    (workspace.root / "presets/one").write_text("# Only the arguments.\n-S active=[arguments]\n")
+    shell(f"dvc repro && {COMMIT}", workspace.root)
     return workspace
-
-
-def stages_run(output):
-    return re.findall(r"Running stage '(\w+)", output)
 
 
 def tracked(clone):
     """Each parent run with its children, oldest first."""
-    client = mlflow.MlflowClient(f"sqlite:///{clone.root}/mlflow.db")
-    runs = client.search_runs([client.get_experiment_by_name("tailfold").experiment_id], order_by=["start_time"])
+    client, runs = clone.tracked()
     assert {run.info.status for run in runs} == {"FINISHED"}
     parent_of = {run.info.run_id: run.data.tags.get("mlflow.parentRunId") for run in runs}
     parents = [run for run in runs if not parent_of[run.info.run_id]]
@@ -67,6 +51,12 @@ def test_repro_publishes_one_complete_run(clone):
     assert (parent.data.params["arguments.train.loss"], parent.data.params["arguments.train.beta"]) == ("bce", "0.9")
     # The folds were logged while they trained, and adopted afterwards.
     assert all(child.info.start_time < parent.info.start_time for child in children if "/fold" in child.info.run_name)
+
+
+def test_weights_take_their_space_once_and_any_account_can_read_them(clone):
+    weights = (clone.model("stories") / "weights/one/fold1.safetensors").stat()
+    assert weights.st_nlink == 4  # the job store, DVC's cache, and two stages' outputs
+    assert weights.st_mode & 0o044 == (clone.root / "params.yaml").stat().st_mode & 0o044
 
 
 def test_a_second_repro_does_nothing(clone):
@@ -123,10 +113,15 @@ def test_a_temporary_experiment_uses_its_own_source_and_a_new_vote_trains_nothin
     assert client.list_artifacts(parent.info.run_id, "arguments")
 
 
-def test_a_queued_experiment_is_tracked_and_can_be_compared(clone):
-    shell(f"dvc exp run --queue --name queued -S active=[arguments] -S {LOSS}=db && dvc exp run --run-all", clone.root)
-    parent = tracked(clone)[1][-1][0]
-    assert parent.data.tags["dvc.experiment"] == "queued"
+def test_two_queued_experiments_share_the_stores_and_can_be_compared(clone):
+    # Both must encode the same new features.
+    queue = "dvc exp run --queue -S active=[arguments] -S +datasets.arguments.encode.features.rewrite.token_layer=1"
+    shell(f"{queue} --name queued -S {LOSS}=db && {queue} --name other && dvc exp run --run-all --jobs 2", clone.root)
+    client, runs = tracked(clone)
+    by_name = {top.data.tags["dvc.experiment"]: (top, children) for top, children in runs[-2:]}
+    for name in ("queued", "other"):
+        assert_complete(client, by_name[name][1], {"arguments": ["rewrite"]})
+    parent = by_name["queued"][0]
     output = shell("tailfold compare main queued", clone.root)
     scores = [
         json.loads(shell("git show main:metrics/arguments/scores.json", clone.root))["macro_f1"],

@@ -165,6 +165,36 @@ def test_a_newer_or_damaged_model_is_refused(trained, tmp_path, harm, message):
         tailfold.load(tmp_path / "model")
 
 
+def link_out(folder):
+    first_weights(folder / "weights").rename(outside := folder.parent / "outside")
+    (folder / "weights/main/fold1.safetensors").unlink(missing_ok=True)
+    (folder / "weights/main/fold1.safetensors").symlink_to(outside)
+
+
+def change_encoder(name, **changes):
+    def harm(folder):
+        path = folder / "encoders/main" / name
+        write_json(path, (read_json(path) if path.exists() else {}) | changes)
+
+    return harm
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        link_out,
+        change_encoder("config.json", auto_map={"AutoModel": "mine.Model"}),
+        change_encoder("config.json", attn_implementation="someone/kernel"),
+        change_encoder("tokenizer_config.json", vocab_file="../../../outside"),
+        change_encoder("model.safetensors.index.json", weight_map={"a": "../../../outside"}),
+    ],
+)
+def test_a_model_cannot_lead_the_loader_out_of_its_folder(tmp_path, harm):
+    harm(shutil.copytree(Path(__file__).parent / "saved/format1/stories", tmp_path / "model"))
+    with pytest.raises(TailfoldError, match=r"link out of the model's folder|names other files or code"):
+        tailfold.load(tmp_path / "model")
+
+
 @pytest.mark.parametrize(
     "folder", sorted((Path(__file__).parent / "saved").glob("format*/*")), ids=lambda path: path.name
 )

@@ -1,6 +1,7 @@
 """The stages' own behaviour, without DVC."""
 
 import ast
+import os
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,11 @@ from unittest import mock
 import pytest
 import yaml
 
-from support import ROOT, Workspace, read_lines
-from tailfold.pipeline.stage import DATASET_STAGES
+import tailfold
+from support import ROOT, Workspace, read_lines, shell
+from tailfold.commands.main import main
+from tailfold.pipeline.launch import launch
+from tailfold.pipeline.stage import DATASET_STAGES, stores_lock
 
 
 def test_scores_and_predictions_have_their_documented_shape(trained):
@@ -71,6 +75,49 @@ def test_too_little_disk_stops_a_stage_before_its_work(workspace):
     assert not (workspace.root / ".tailfold/jobs").exists()
 
 
+def test_a_damaged_output_never_reaches_the_saved_model(workspace, monkeypatch):
+    workspace.run("stories", last="train")
+    monkeypatch.chdir(workspace.root)
+    os.truncate("work/stories/train/one/fold2/weights.safetensors", 100)
+    with pytest.raises(SystemExit, match="one/fold2 was damaged"):
+        launch("ensemble", "stories")
+    workspace.run("stories", last="ensemble")
+    assert tailfold.load(workspace.model("stories")).predict([""]) == [[]]
+
+
+def test_a_collapsed_member_is_reported(workspace, capsys):
+    workspace.params["datasets"]["arguments"]["train"] |= {
+        "epochs": 8,
+        "members": {"sound": {}, "flat": {"weight_decay": 90}},
+    }
+    workspace.run("arguments", last="ensemble")
+    assert workspace.metrics("arguments", "ensemble")["collapsed"] == [f"flat/fold{n}" for n in (1, 2, 3)]
+    assert "Collapsed" in capsys.readouterr().out
+
+
+def test_clearing_the_caches_keeps_just_what_the_current_result_needs(workspace, capsys, monkeypatch):
+    settings = workspace.params["datasets"]["arguments"]
+    settings["encode"]["features"]["other"] = workspace.features(view="premise", layers=[1])
+    workspace.run("arguments", last="train")
+    del settings["encode"]["features"]["other"]
+    settings["augment"] = {}
+    workspace.run("arguments", last="train")
+    monkeypatch.chdir(workspace.root)
+    (workspace.root / "dvc.yaml").touch()
+    sizes = {path: path.stat().st_size for path in (workspace.root / ".tailfold/features").iterdir()}
+    main(["cache"])
+    assert len(list((workspace.root / ".tailfold/jobs").iterdir())) == 9 + 1
+    with stores_lock().read_lock():
+        assert "A stage is using the caches" in shell("tailfold cache --clear", workspace.root, check=False)
+    main(["cache", "--clear"])
+    (kept,) = (workspace.root / ".tailfold/features").iterdir()
+    assert kept.stat().st_size < sizes[kept] and len(list((workspace.root / ".tailfold/jobs").iterdir())) == 3 + 1
+    assert ".tailfold/features" in capsys.readouterr().out
+    workspace.run("arguments", last="train")
+    said = capsys.readouterr().out
+    assert "encoded 0 new" in said and "trained 0 new" in said
+
+
 def imported_files(path, found):
     """This file, and every source file that it imports, even inside functions."""
     if path not in found:
@@ -108,5 +155,5 @@ def test_training_does_not_depend_on_the_vote_or_the_report():
 def test_one_module_imports_mlflow_and_training_needs_neither_it_nor_dvc():
     importers = [path.name for path in (ROOT / "src").rglob("*.py") if "import mlflow" in path.read_text()]
     assert importers == ["client.py"]
-    code = "import sys; sys.modules.update(dvc=None, mlflow=None); import tailfold.pipeline.train"
+    code = "import sys; sys.modules.update(dvc=None, mlflow=None, ray=None); import tailfold.pipeline.train"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

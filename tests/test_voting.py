@@ -90,3 +90,16 @@ def test_forcing_a_pair_is_learnt_from_the_training_data(with_none, forced):
     voters = [Voter(fold, dict.fromkeys(["validate", "test"], np.zeros((10, 1)))) for fold in range(3)]
     outcome = Election(Candidates(task, examples), plan, PairEnsemble()).test(voters)
     assert outcome.decisions.tolist() == [[forced]] * 30
+
+
+@pytest.mark.parametrize("level", [0.001, 0.45])
+@pytest.mark.parametrize("settings", [Ensemble(), Ensemble(weights="equal"), Ensemble(method="vote", weights="equal")])
+def test_a_collapsed_model_changes_nothing_in_the_vote(level, settings):
+    random, units, layout = np.random.default_rng(0), np.arange(200), Ragged([1] * 200)
+    targets = random.random((200, 3)) < 0.4
+    sound = Ballot(units, 0.3 * targets + 0.6 * random.random((200, 3)))
+    ballots = [sound, Ballot(units, np.full((200, 3), level))]
+    fitter = Fitter(settings, layout, targets, False)
+    assert fitter.collapsed(ballots).tolist() == [False, True]
+    together, alone = (fitter.fit(team).decide(team, layout)[0] for team in (ballots, [sound]))
+    assert (together == alone).all()

@@ -16,6 +16,7 @@ for _switch in (
     "MLFLOW_DISABLE_TELEMETRY",
 ):
     os.environ.setdefault(_switch, "true")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 
 def load(path: str | os.PathLike[str]) -> "Model":

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 PACKAGE = Path(__file__).parent
 
@@ -31,6 +32,21 @@ def write_json_lines(path: Path, lines: Iterable[Any]) -> None:
         file.writelines(map(json_line, lines))
 
 
+def write_arrays(path: Path, arrays: dict[str, Any], notes: Any = None) -> None:
+    """Save NumPy arrays as safetensors, with JSON-like `notes` in the header."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    mode = path.stat().st_mode
+    try:
+        save_file(arrays, path, notes and {"notes": json.dumps(notes)})
+    except SafetensorError as error:
+        raise OSError(f"Cannot write {path}: {error}") from error
+    path.chmod(mode)  # safetensors leaves a file that no other account, such as a server's, can read
+
+
 def digest(*parts: Any) -> str:
     """A stable key for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
@@ -39,6 +55,12 @@ def digest(*parts: Any) -> str:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_revision(folder: Path) -> str:
+    """What stands for a commit, for an encoder in a folder."""
+    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors", ".txt"))
+    return digest({path.name: sha256(path) for path in files})
 
 
 def code_digest(*parts: str) -> str:
@@ -61,7 +83,7 @@ def link(source: Path, target: Path) -> None:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, which becomes `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.partial.{path.name}")
+    scratch = path.with_name(f".{uuid4().hex[:8]}.partial.{path.name}")
     try:
         yield scratch
         # A folder that is already there was finished by another process, from the same inputs.

@@ -59,6 +59,9 @@ def _parser() -> argparse.ArgumentParser:
     compare = command("compare", "tell whether a change helped, between two experiments or git revisions")
     compare.add_argument("first", metavar="A", help="a DVC experiment, a git revision, or workspace")
     compare.add_argument("second", metavar="B", help="the one to compare with it")
+
+    cache = command("cache", "show the size of this project's caches")
+    cache.add_argument("--clear", action="store_true", help="remove what the workspace's results do not need")
     return parser
 
 

@@ -16,7 +16,8 @@ from tailfold.settings.sections import PrepareRows
 def run(options: Namespace) -> None:
     model = Model(options.model)
     task, settings = model.task, model.manifest.reading
-    if isinstance(settings, PrepareRows) and model.inputs.views:
+    if isinstance(settings, PrepareRows):
+        assert model.inputs.views
         settings = settings.model_copy(update=given(options, "labels", "label_separator", "columns"))
         reader = RowReader(settings, model.inputs.views, model.manifest.label_names, task.columns)
         examples, records = reader.read(options.file, options.labels_file)

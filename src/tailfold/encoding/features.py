@@ -11,6 +11,7 @@ import numpy as np
 from tailfold.encoding.windows import SPAN
 from tailfold.files import read_json, write_json
 from tailfold.ragged import Ragged
+from tailfold.sealed import sealing
 
 
 @dataclass
@@ -51,16 +52,15 @@ def concatenate(parts: Sequence[Features]) -> Features:
 
 def write_features(folder: Path, parts: Iterable[Features]) -> None:
     """Stream to raw files, so that the whole set is never in memory."""
-    folder.mkdir(parents=True)
     layout: dict[str, tuple[str, tuple[int, ...]]] = {}
-    with ExitStack() as stack:
-        files = {f.name: stack.enter_context((folder / f"{f.name}.bin").open("wb")) for f in fields(Features)}
+    with sealing(folder) as scratch, ExitStack() as stack:
+        files = {f.name: stack.enter_context((scratch / f"{f.name}.bin").open("wb")) for f in fields(Features)}
         for part in parts:
             for name, array in part.arrays().items():
                 files[name].write(array.tobytes())
                 rows = layout[name][1][0] if name in layout else 0
                 layout[name] = (array.dtype.name, (rows + len(array), *array.shape[1:]))
-    write_json(folder / "layout.json", layout)
+        write_json(scratch / "layout.json", layout)
 
 
 def map_features(folder: Path) -> Features:

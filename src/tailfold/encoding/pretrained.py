@@ -11,7 +11,7 @@ import transformers
 from tailfold.devices import resolve_precision
 from tailfold.encoding.spec import Spec, plan_layers
 from tailfold.errors import TailfoldError
-from tailfold.files import digest, sha256
+from tailfold.files import folder_revision
 from tailfold.settings.sections import FeatureSet
 
 transformers.logging.set_verbosity_error()
@@ -46,11 +46,6 @@ def resolve(settings: FeatureSet, pools_segments: bool, precision: str, root: Pa
         pools_segments=pools_segments,
         precision=resolve_precision(precision),
     )
-
-
-def folder_revision(folder: Path) -> str:
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors", ".txt"))
-    return digest({path.name: sha256(path) for path in files})
 
 
 def load_tokenizer(spec: Spec) -> Any:

@@ -22,7 +22,7 @@ class Trunk:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.precision = resolve_precision(spec.precision)
-        self.windower = Windower(load_tokenizer(spec), spec.max_tokens, spec.pools_segments)
+        self.windower = load_windower(spec)
         self.pooled_layers = [layer for layer in spec.layers if spec.is_frozen(layer)]
         self.layers = None
         if spec.frozen_layers is not None:
@@ -35,19 +35,13 @@ class Trunk:
                     module.to(DTYPES[self.precision])
 
     def encode(self, texts: Sequence[Segments]) -> Features:
-        rows, parts = zip(*self.stream(self.windower(texts)), strict=True)
-        return concatenate(parts).take(np.concatenate(rows).argsort())
-
-    def stream(self, tables: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, Features]]:
-        """Encode tokenized texts in chunks of like length, yielding each chunk's positions and features."""
-        lengths = np.array([len(table) for table in tables])
-        order = np.argsort(-lengths, kind="stable")
-        chunk_tokens = 8192 if best_device().type == "cpu" else 65536
-        for rows in np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // chunk_tokens)) + 1):
-            yield rows, self._encode([tables[row] for row in rows])
+        tables = self.windower(texts)
+        groups = list(shards(tables))
+        parts = [self.encode_tables([tables[row] for row in rows]) for rows in groups]
+        return concatenate(parts).take(np.concatenate(groups).argsort())
 
     @torch.inference_mode()
-    def _encode(self, tables: list[np.ndarray]) -> Features:
+    def encode_tables(self, tables: Sequence[np.ndarray]) -> Features:
         spec, table = self.spec, np.concatenate(tables)
         sizes = np.array([(part[:, SPAN].max() + 1, len(part)) for part in tables])
         empty = np.zeros((len(table), 0, spec.hidden_size), np.float16)
@@ -63,6 +57,28 @@ class Trunk:
         if spec.fine_tunes or spec.token_layer is not None:
             return features
         return Features(sizes * [1, 0], features.vectors, table[:0], empty[:0])
+
+
+def load_windower(spec: Spec) -> Windower:
+    return Windower(load_tokenizer(spec), spec.max_tokens, spec.pools_segments)
+
+
+def shards(tables: Sequence[np.ndarray]) -> Iterator[list[int]]:
+    """Group tokenized texts by length.
+
+    Where a shard ends depends on its own texts alone. So a resumed run makes the same shards of what is left,
+    and rounds as an unbroken run does.
+    """
+    budget = 8192 if best_device().type == "cpu" else 65536
+    shard, tokens = [], 0
+    for row in sorted(range(len(tables)), key=lambda row: -len(tables[row])):
+        shard.append(row)
+        tokens += len(tables[row])
+        if tokens >= budget:
+            yield shard
+            shard, tokens = [], 0
+    if shard:
+        yield shard
 
 
 def _half(tensor: Tensor) -> np.ndarray:

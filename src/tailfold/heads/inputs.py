@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tailfold.encoding.pooling import pool
 from tailfold.encoding.spec import Spec
+from tailfold.heads.maximum import projected_maximum
 
 
 @dataclass
@@ -70,5 +70,5 @@ class SpanEmbedder(nn.Module):
         embedded = self.project_vectors(self.standardize_vectors(spans.vectors))  # (spans, width)
         if spans.tokens is None:
             return embedded
-        tokens = self.project_tokens(self.standardize_tokens(spans.tokens))  # (tokens, width)
-        return embedded + pool(tokens, spans.token_spans, len(embedded), "max")
+        tokens = self.standardize_tokens(spans.tokens)  # (tokens, hidden)
+        return embedded + projected_maximum(tokens, self.project_tokens, spans.token_spans, len(embedded))

@@ -5,8 +5,9 @@ from typing import Any
 import safetensors.numpy
 
 from tailfold.files import link, read_json, sha256
-from tailfold.pipeline.stage import Paths
+from tailfold.pipeline.stage import BASELINE, Paths
 from tailfold.prediction.manifest import Manifest, StoredFeatures, StoredModel, write_manifest
+from tailfold.sealed import require_whole
 from tailfold.settings.sections import Ensemble
 from tailfold.splitting.plan import Plan
 from tailfold.tasks.candidates import Candidates
@@ -17,13 +18,15 @@ from tailfold.voting.vote import Rule
 def run(paths: Paths, settings: Ensemble) -> None:
     task, examples = paths.prepared()
     trained = read_json(paths.work("train") / "index.json")
+    for name in (BASELINE, *(model["name"] for model in trained["models"])):
+        require_whole(paths.work("train") / name)
     election = Election(Candidates(task, examples), Plan.load(paths.work("split") / "plan.json"), settings)
 
     def voter(fold: int, file: str) -> Voter:
         return Voter(fold, safetensors.numpy.load_file(paths.work("train") / file))
 
     voters = [voter(model["fold"], f"{model['name']}/probabilities.safetensors") for model in trained["models"]]
-    baseline = [voter(fold, f"baseline{fold + 1}.safetensors") for fold in range(len(election.plan.roles))]
+    baseline = [voter(fold, f"{BASELINE}/fold{fold + 1}.safetensors") for fold in range(len(election.plan.roles))]
     by_member = {
         member: [n for n, model in enumerate(trained["models"]) if model["member"] == member]
         for member in trained["members"]
@@ -38,6 +41,13 @@ def run(paths: Paths, settings: Ensemble) -> None:
         scores[name] = validation.answers(task, examples).rounded()[measure]
     rule = election.rule(voters)
     _save_model(paths, trained, rule)
+    collapsed = [
+        model["name"] for model, fell in zip(trained["models"], election.collapsed(voters), strict=True) if fell
+    ]
+    if collapsed:
+        print(
+            f"Collapsed, and outvoted by any other model: {', '.join(collapsed)}. Try other learning rates or epochs."
+        )
 
     best = max(scores[f"members/{member}"] for member in by_member)
     metrics = {
@@ -52,6 +62,7 @@ def run(paths: Paths, settings: Ensemble) -> None:
         },
         "thresholds": dict(zip(task.columns, rule.thresholds.tolist(), strict=True)),
         "at_least_one": rule.at_least_one,
+        "collapsed": collapsed,
     }
     paths.write_metrics("ensemble", metrics)
 

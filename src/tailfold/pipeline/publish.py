@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from tailfold.files import digest, read_json, sha256
+from tailfold.errors import TailfoldError
+from tailfold.files import digest, folder_revision, read_json, sha256
 from tailfold.pipeline.stage import DATASET_STAGES, Paths, project_root
 from tailfold.reading.views import Views
 from tailfold.report.terminal import score_table
@@ -20,6 +21,7 @@ _RESULT_TAG = "tailfold.result"
 def run(params: Params) -> None:
     everywhere = [Paths(name) for name in params.datasets]
     for paths in everywhere:
+        _check_encoders(paths)
         print(score_table(paths.dataset, read_json(paths.metrics("scores"))))
         print(f"report: {paths.output('report.html')}\n")
     settings = {name: dataset.as_dict() for name, dataset in params.datasets.items()}
@@ -48,6 +50,14 @@ def run(params: Params) -> None:
         tracker.tag(parent, _RESULT_TAG, key)
         tracker.finish(parent)
     print(f"MLflow run: {name}")
+
+
+def _check_encoders(paths: Paths) -> None:
+    """DVC cannot watch a folder that a parameter names, and this is the one stage that always runs."""
+    for used in read_json(paths.metrics("encode")).values():
+        folder = Path(used["encoder"])
+        if folder.is_absolute() and folder.is_dir() and folder_revision(folder) != used["revision"]:
+            raise TailfoldError(f"{folder} has changed since {paths.dataset} was encoded. Run `dvc repro --force`.")
 
 
 def _provenance(everywhere: list[Paths]) -> dict[str, str]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tailfold.examples import Example, read_examples
+from tailfold.examples import Example, Segments, read_examples
 from tailfold.files import read_json, write_json
 from tailfold.tasks import Task, load_task
 
 DATASET_STAGES = ("fetch", "prepare", "split", "augment", "encode", "train", "ensemble", "evaluate")
+# Its folder among those of the members, none of which can have this name.
+BASELINE = "baseline.folds"
 
 
 def project_root() -> Path:
@@ -20,6 +22,14 @@ def project_root() -> Path:
 def store(name: str) -> Path:
     """A git-ignored folder that outlives DVC's outputs, shared by all experiments."""
     return project_root() / ".tailfold" / name
+
+
+def stores_lock() -> Any:
+    """Stages hold it for reading while they use the stores, and clearing them takes it for writing."""
+    from filelock import ReadWriteLock
+
+    store("").mkdir(exist_ok=True)
+    return ReadWriteLock(store("stores.lock"))
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,10 @@ class Paths:
     def prepared(self) -> tuple[Task, list[Example]]:
         folder = self.work("prepare")
         return load_task(read_json(folder / "task.json")), read_examples(folder / "examples.jsonl")
+
+    def texts(self, view: str) -> list[Segments]:
+        """What is encoded for a view."""
+        return [example.views[view] for example in self.prepared()[1] + self.joined(view)[0]]
 
     def joined(self, view: str) -> tuple[list[Example], list[int]]:
         """The joined rows of a view, and their blocks. Their features follow those of the examples."""

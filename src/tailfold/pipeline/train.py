@@ -1,44 +1,62 @@
 """Train each member on each fold, apart from the jobs that an earlier run has finished."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 import torch
 
+from tailfold.cluster import wanted_cluster
 from tailfold.devices import best_device, resolve_precision
 from tailfold.encoding.spec import Spec
-from tailfold.files import atomic, code_digest, digest, link, read_json, sha256, write_json
-from tailfold.pipeline.stage import Paths, project_root, store
+from tailfold.files import code_digest, digest, link, read_json, sha256, write_arrays, write_json
+from tailfold.pipeline.stage import BASELINE, Paths, project_root, store, stores_lock
 from tailfold.progress import progress
+from tailfold.sealed import is_finished, require_whole, sealing
 from tailfold.settings.sections import Recipe
 from tailfold.splitting.plan import Plan
 from tailfold.tasks import dump_task
 from tailfold.tracking.live import LiveRuns
 from tailfold.training.baseline import baseline_probabilities
+from tailfold.training.checkpoint import Epoch
 from tailfold.training.job import Job
-from tailfold.training.loop import Epoch
+from tailfold.training.remote import run_remotely
 from tailfold.training.space import check_free_space
 from tailfold.training.workers import run_jobs
 
 
 def run(paths: Paths, members: dict[str, Recipe]) -> None:
-    planned = list(_plan_jobs(paths, members))
-    if pending := [job for _, _, job in planned if not job.folder.exists()]:
+    with stores_lock().read_lock():
+        planned = list(_plan_jobs(paths, members))
+        _finish(paths, [job for _, _, job in planned])
+        _write_index(paths, members, planned, _train_baseline(paths))
+
+
+def _finish(paths: Paths, jobs: list[Job]) -> None:
+    if pending := [job for job in jobs if not is_finished(job.folder)]:
+        for features in {job.features for job in pending}:
+            require_whole(features)
         check_free_space(pending, project_root())
         _train(paths.dataset, pending)
-    print(f"trained {len(pending)} new models of {len(planned)}")
+    print(f"trained {len(pending)} new models of {len(jobs)}")
+    for job in jobs:
+        _link_all(job.folder, paths.work("train") / job.name)
+
+
+def _link_all(source: Path, target: Path) -> None:
+    for path in source.iterdir():
+        link(path, target / path.name)
+
+
+def _write_index(paths: Paths, members: dict[str, Recipe], planned: list[tuple[str, int, Job]], baseline: str) -> None:
     folder, models, curves = paths.work("train"), [], {}
     for member, fold, job in planned:
-        for path in job.folder.iterdir():
-            link(path, folder / job.name / path.name)
         curves[job.name] = curve = read_json(job.folder / "curve.json")
         models.append({"name": job.name, "member": member, "fold": fold, "key": job.folder.name, **curve})
-    _train_baseline(paths)
     recipes = {name: recipe.model_dump() for name, recipe in members.items()}
-    write_json(folder / "index.json", {"members": recipes, "models": models})
+    write_json(folder / "index.json", {"members": recipes, "models": models, "baseline": baseline})
     kept = {name: curve["epochs"][curve["kept_epoch"] - 1] for name, curve in curves.items()}
     paths.write_metrics("train", {"models": len(models), **_mean(list(kept.values())), "kept": kept})
     epochs = [epoch for curve in curves.values() for epoch in curve["epochs"]]
@@ -91,34 +109,37 @@ def _plan_jobs(paths: Paths, members: dict[str, Recipe]) -> Iterator[tuple[str, 
 
 
 def _train(dataset: str, jobs: list[Job]) -> None:
+    cluster = wanted_cluster()
     done = dict.fromkeys((job.name for job in jobs), 0.0)
     with LiveRuns(project_root()) as live, progress(f"train {dataset}", 100 * len(jobs), "%") as bar:
         bar.bar_format = f"{{desc}}: {{percentage:3.0f}}%|{{bar}}| {len(jobs)} models [{{elapsed}}<{{remaining}}]"
 
-        def advance(job: Job, share: float, epoch: Epoch | None = None) -> None:
+        def advance(job: Job, share: float, curve: list[Epoch]) -> None:
             bar.update(int(100 * share) - int(100 * done[job.name]))
             done[job.name] = share
-            if epoch:
-                live.log(job.folder.name, f"{dataset}/{job.name}", epoch)
+            live.log(job.folder.name, f"{dataset}/{job.name}", curve)
 
         def finish(job: Job) -> None:
-            advance(job, 1)
+            advance(job, 1, read_json(job.folder / "curve.json")["epochs"])
             live.finish(job.folder.name)
 
-        run_jobs(jobs, advance, finish)
+        if cluster:
+            run_remotely(cluster, jobs, advance, finish)
+        else:
+            run_jobs(jobs, advance, finish)
 
 
-def _train_baseline(paths: Paths) -> None:
+def _train_baseline(paths: Paths) -> str:
+    """Return its key in the store."""
     inputs = [
         paths.work("prepare") / "examples.jsonl",
         paths.work("prepare") / "task.json",
         paths.work("split") / "plan.json",
     ]
     stored = store("jobs") / digest(code_digest("training/baseline.py", "tasks"), list(map(sha256, inputs)))
-    if not stored.exists():
-        with atomic(stored) as folder:
-            folder.mkdir()
+    if not is_finished(stored):
+        with sealing(stored) as folder:
             for fold, probabilities in enumerate(baseline_probabilities(*paths.prepared(), Plan.load(inputs[-1]))):
-                safetensors.numpy.save_file(probabilities, folder / f"baseline{fold + 1}.safetensors")
-    for path in stored.iterdir():
-        link(path, paths.work("train") / path.name)
+                write_arrays(folder / f"fold{fold + 1}.safetensors", probabilities)
+    _link_all(stored, paths.work("train") / BASELINE)
+    return stored.name

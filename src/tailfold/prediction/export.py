@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from tailfold.encoding.pretrained import folder_revision, load_encoder, load_tokenizer
+from tailfold.encoding.pretrained import load_encoder, load_tokenizer
 from tailfold.errors import TailfoldError
-from tailfold.files import atomic
+from tailfold.files import atomic, folder_revision
 from tailfold.prediction.manifest import check_weights, read_manifest, write_manifest
 
 

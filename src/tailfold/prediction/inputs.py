@@ -10,7 +10,7 @@ from tailfold.prediction.manifest import Manifest
 from tailfold.reading.clauses import normalize, split_clauses
 from tailfold.reading.documents import document_records, given_clauses
 from tailfold.reading.identity import record_id
-from tailfold.reading.limits import check_text
+from tailfold.reading.limits import check_candidates, check_text
 from tailfold.reading.lines import STANDARD_INPUT, Record
 from tailfold.reading.tables import Expected, read_table
 from tailfold.reading.views import Views
@@ -67,6 +67,7 @@ class Inputs:
                 text += f"{clause} "
         clauses = [text[start:end] for start, end in spans]
         check_text(record, clauses)
+        check_candidates(record, len(clauses), getattr(self.settings, "max_distance", None))
         shown = [{"text": text[start:end], "start": start, "end": end} for start, end in spans]
         return Example(name, {"text": normalize(clauses)}), {"clauses": shown}
 

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 from tailfold.encoding.spec import Spec
 from tailfold.errors import TailfoldError
 from tailfold.files import digest, read_json, sha256, write_json
+from tailfold.prediction.confinement import check_confined, check_encoder
 from tailfold.settings.sections import Name, PrepareDocuments, PrepareRows, Section
 
 FORMAT = 1
@@ -24,6 +25,7 @@ class StoredFeatures(Section):
         """The spec, naming the model's own copy of the encoder if it has one."""
         if self.folder is None:
             return self.spec
+        check_encoder(model / self.folder)
         return self.spec.model_copy(update={"encoder": str((model / self.folder).resolve())})
 
 
@@ -56,6 +58,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / "model.json"
     if not path.is_file():
         raise TailfoldError(f"{folder} is not a model: it has no model.json. Name a folder such as outputs/NAME/model.")
+    check_confined(folder)
     try:
         content = read_json(path)
         if content["format"] > FORMAT:

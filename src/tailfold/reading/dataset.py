@@ -38,7 +38,7 @@ def read_corpus(
     for part in (part for part in PARTS if part in files):
         if rows:
             read, records = rows.read(files[part], files.get(f"{part}_labels"))
-        else:
+        elif isinstance(settings, PrepareDocuments):
             read, records = read_documents(files[part], settings)
         if not read:
             raise TailfoldError(f"{files[part].name} has no rows.")

@@ -10,19 +10,21 @@ from tailfold.errors import brief
 from tailfold.examples import Example
 from tailfold.reading.clauses import normalize
 from tailfold.reading.identity import identify
-from tailfold.reading.limits import check_text
+from tailfold.reading.limits import check_candidates, check_labelled_file, check_text
 from tailfold.reading.lines import Record, as_text, json_records, open_text, source_name
-from tailfold.settings.sections import Prepare
+from tailfold.settings.sections import PrepareDocuments
 
 _HEADING = re.compile(r"(\S+)\s+([0-9]{1,6})")
 _PAIR = re.compile(r"\(\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*\)")
 
 
-def read_documents(path: Path, settings: Prepare) -> tuple[list[Example], list[Record]]:
+def read_documents(path: Path, settings: PrepareDocuments) -> tuple[list[Example], list[Record]]:
+    check_labelled_file(path)
     records = list(document_records(path))
     examples = identify(records, settings)
     for example, record in zip(examples, records, strict=True):
         clauses = given_clauses(record)
+        check_candidates(record, len(clauses), settings.max_distance)
         example.views = {"text": normalize(clauses)}
         example.gold = _pairs(record, len(clauses))
     return examples, records

@@ -14,6 +14,7 @@ from typing import Any
 from tailfold.errors import TailfoldError, brief, choices
 
 STANDARD_INPUT = Path("-")
+_LONGEST_LINE = 20_000_000
 
 
 @dataclass
@@ -60,12 +61,22 @@ def source_name(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
+def open_text(path: Path) -> Iterator[Iterator[str]]:
+    """The file's lines."""
     try:
         with io.TextIOWrapper(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb"), "utf-8-sig") as file:
-            yield file
+            yield _bounded_lines(file, source_name(path))
     except UnicodeDecodeError as error:
         raise TailfoldError(f"{source_name(path)} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _bounded_lines(file: io.TextIOWrapper, source: str) -> Iterator[str]:
+    for row, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), ""), 1):
+        if len(line) > _LONGEST_LINE:
+            raise Record(source, row, {}).fault(
+                f"the line is over {_LONGEST_LINE:,} characters. Put each row on its own."
+            )
+        yield line
 
 
 def json_records(lines: Iterable[str], source: str) -> Iterator[Record]:

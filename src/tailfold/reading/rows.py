@@ -8,7 +8,7 @@ from tailfold.errors import TailfoldError, brief
 from tailfold.examples import Example
 from tailfold.reading.identity import identify
 from tailfold.reading.label_cells import flag, label_lists
-from tailfold.reading.limits import LABELS
+from tailfold.reading.limits import LABELS, check_labelled_file
 from tailfold.reading.lines import Record, as_text, loose, open_text
 from tailfold.reading.tables import Expected, read_table
 from tailfold.reading.views import Views
@@ -28,6 +28,8 @@ class RowReader:
 
     def read(self, path: Path, labels_file: Path | None) -> tuple[list[Example], list[Record]]:
         settings = self.settings
+        for given in filter(None, (path, labels_file)):
+            check_labelled_file(given)
         records = list(read_table(path, Expected(self.views.columns, settings.columns)))
         examples = identify(records, settings)
         labelled = _join(examples, records, labels_file, settings.id or "id") if labels_file else records
@@ -118,7 +120,7 @@ def _join(examples: Sequence[Example], records: Sequence[Record], path: Path, id
 
 def read_names(path: Path) -> list[str]:
     with open_text(path) as file:
-        names = [" ".join(line.split()) for line in file.read().rstrip().split("\n")]
+        names = [" ".join(line.split()) for line in "".join(file).rstrip().split("\n")]
     if "" in names:
         raise Record(path.name, names.index("") + 1, {}).fault("the line is empty. Put one label on each line.")
     return names

@@ -1,7 +1,7 @@
 """Send training curves to MLflow as they grow. Training never waits for that, and never fails with it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -14,6 +14,7 @@ class LiveRuns:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.events: SimpleQueue[tuple[str, str, Mapping[str, float] | None] | None] = SimpleQueue()
+        self.sent: dict[str, int] = {}
         self.thread = Thread(target=self._send, daemon=True)
 
     def __enter__(self) -> Self:
@@ -24,8 +25,11 @@ class LiveRuns:
         self.events.put(None)
         self.thread.join()
 
-    def log(self, key: str, name: str, epoch: Mapping[str, float]) -> None:
-        self.events.put((key, name, epoch))
+    def log(self, key: str, name: str, curve: Sequence[Mapping[str, float]]) -> None:
+        """Send the epochs that are new. A job that is tried again reports its first ones again."""
+        for epoch in curve[self.sent.get(key, 0) :]:
+            self.events.put((key, name, epoch))
+            self.sent[key] = int(epoch["epoch"])
 
     def finish(self, key: str) -> None:
         self.events.put((key, "", None))

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,24 +14,36 @@ from typing import Any
 import torch
 
 from tailfold.devices import best_device
+from tailfold.encoding.features import map_features
 from tailfold.errors import TailfoldError
+from tailfold.training.checkpoint import Epoch
 from tailfold.training.job import Job, run_job
-from tailfold.training.loop import Epoch
 
-# Hears a job's share done, with an epoch when one has ended.
-Progress = Callable[[Job, float, Epoch | None], None]
+# Hears a job's share done, and its curve so far.
+Progress = Callable[[Job, float, list[Epoch]], None]
 
 
 def run_jobs(jobs: Sequence[Job], progress: Progress, finished: Callable[[Job], None]) -> None:
     # A head over a frozen trunk gets one thread: it is too small to use more, and its result then does not
     # depend on how many run at once. Fine-tuning takes the whole machine.
     light = [job for job in jobs if not job.spec.fine_tunes and best_device().type == "cpu"]
-    if light:
-        _side_by_side(light, min(_worker_count(), len(light)), progress, finished)
-    for job in jobs:
-        if not any(job is other for other in light):
-            run_job(job, partial(progress, job))
+    others = [job for job in jobs if not any(job is other for other in light)]
+    if (count := min(_worker_count(), len(light))) > 1:
+        _side_by_side(light, count, progress, finished)
+    else:
+        _in_turn(light, 1, progress, finished)
+    _in_turn(others, torch.get_num_threads(), progress, finished)
+
+
+def _in_turn(jobs: Sequence[Job], threads: int, progress: Progress, finished: Callable[[Job], None]) -> None:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        for job in jobs:
+            run_job(job, map_features(job.features), partial(progress, job))
             finished(job)
+    finally:
+        torch.set_num_threads(before)
 
 
 def _worker_count() -> int:
@@ -91,18 +102,10 @@ def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     torch.set_num_threads(1)
-    last_sent = 0.0
-
-    def report(done: float, epoch: Epoch | None) -> None:
-        nonlocal last_sent
-        if epoch or time.monotonic() - last_sent > 0.5:
-            last_sent = time.monotonic()
-            pipe.send(("progress", done, epoch))
-
     while True:
         job = pipe.recv()
         try:
-            run_job(job, report)
+            run_job(job, map_features(job.features), lambda *heard: pipe.send(("progress", *heard)))
             pipe.send(("finished",))
         except (TailfoldError, OSError) as error:
             pipe.send(("failed", error))

@@ -47,6 +47,9 @@ class Election:
     def rule(self, voters: Sequence[Voter]) -> Rule:
         return self._fitter(voters).fit(self._ballots(voters, "validate"))
 
+    def collapsed(self, voters: Sequence[Voter]) -> np.ndarray:
+        return self._fitter(voters).collapsed(self._ballots(voters, "validate"))
+
     def _contests(self, voters: Sequence[Voter]) -> Iterator[tuple[int, list[Voter]]]:
         for number, folds in enumerate(self.plan.contests()):
             yield number, [voter for voter in voters if voter.fold in folds]

@@ -24,18 +24,27 @@ class Fitter:
     at_least_one: bool
 
     def fit(self, ballots: Sequence[Ballot]) -> Rule:
+        collapsed = self.collapsed(ballots)
+        sound = np.flatnonzero(~collapsed | collapsed.all())
         # Each model's own yes or no needs thresholds before there can be weights.
-        own = [self._as_decided(ballot) for ballot in ballots]
+        own = [self._as_decided(ballots[number]) for number in sound]
         thresholds = self._thresholds(own)
-        weights = np.ones((len(ballots), len(thresholds)))
+        weights = np.zeros((len(ballots), len(thresholds)))
+        weights[sound] = 1
         if self.settings.weights == "f1":
-            weights = np.array([self._f1(ballot, thresholds) for ballot in own])
+            # The floor keeps a sound model above a collapsed one, even on a label that it never gets right.
+            weights[sound] = np.array([self._f1(ballot, thresholds) for ballot in own]).clip(min=1e-6)
         rule = Rule(self.settings.method, weights, thresholds, self.at_least_one)
         if rule.method == "average":
-            units = np.flatnonzero(voted_on(ballots, self.layout.total))
+            units = np.flatnonzero(voted_on([ballots[number] for number in sound], self.layout.total))
             mean = Ballot(units, rule.scores(ballots, self.layout.total)[units])
             rule.thresholds = self._thresholds([self._as_decided(mean)])
         return rule
+
+    def collapsed(self, ballots: Sequence[Ballot]) -> np.ndarray:
+        """Which models had something to find, and said no to everything, or the same to everything."""
+        thresholds = self._thresholds(ballots)
+        return np.array([self.targets[ballot.units].any() and _says_nothing(ballot, thresholds) for ballot in ballots])
 
     def cross_fit(self, ballots: Sequence[Ballot], slices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Decisions and scores for the validation units, each slice by a rule fitted on the others."""
@@ -65,6 +74,11 @@ class Fitter:
     def _f1(self, ballot: Ballot, thresholds: np.ndarray) -> np.ndarray:
         said, gold = ballot.probabilities >= thresholds, self.targets[ballot.units]
         return precision_recall_f1((said & gold).sum(axis=0), said.sum(axis=0), gold.sum(axis=0))["f1"]
+
+
+def _says_nothing(ballot: Ballot, thresholds: np.ndarray) -> bool:
+    flat = len(ballot.units) > 1 and np.ptp(ballot.probabilities, axis=0).max() < 0.01
+    return bool(flat or (ballot.probabilities < thresholds).all())
 
 
 def slice_rows(blocks: np.ndarray, clusters: np.ndarray) -> np.ndarray:

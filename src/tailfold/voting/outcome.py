@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from tailfold.examples import Example
+from tailfold.files import write_arrays
 from tailfold.scoring.answers import Answers
 from tailfold.tasks import Task
 from tailfold.tasks.candidates import Candidates
@@ -29,8 +30,7 @@ class Outcome:
         return Answers(task, [examples[row].gold for row in self.rows], predicted, self.contests.tolist())
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        safetensors.numpy.save_file(vars(self), path)
+        write_arrays(path, vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Outcome":

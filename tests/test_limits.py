@@ -1,0 +1,42 @@
+"""Input past a limit is refused by the real command, under a cap on memory and time."""
+
+import json
+import os
+
+import pytest
+
+from support import shell
+from tailfold.errors import TailfoldError
+from tailfold.reading.documents import read_documents
+from tailfold.settings.sections import PrepareDocuments
+
+
+def document(clauses):
+    return json.dumps({"id": "a", "clauses": ["word"] * clauses, "pairs": []})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "size", "message"),
+    [
+        ("a.csv", "text,a\n", 5 * 10**9, "has 5,000,000,000 bytes"),
+        ("a.csv", "text,a\n", 9 * 10**8, "row 2: the line is over 20,000,000 characters"),
+        ("a.csv", f"text,a\n{'x ' * 4_000_000},1", None, "row 2: the text has 7,999,999 characters"),
+        ("a.jsonl", document(100_000), None, "row 1: the document has 100,000 clauses"),
+        ("a.csv", "text,tags\n" + "".join(f"x,t{n}\n" for n in range(50_000)), None, "has 50,000 labels"),
+    ],
+    ids=["file", "line", "text", "clauses", "labels"],
+)
+def test_the_refusal_is_quick_and_small(tmp_path, name, content, size, message):
+    (tmp_path / name).write_text(content)
+    if size:
+        os.truncate(tmp_path / name, size)  # sparse, so it takes no disk
+    options = "--task ecpe" if name == "a.jsonl" else "--labels tags" if "tags" in content else ""
+    command = f"ulimit -t 10 -d 600000; tailfold inspect {name} {options}"
+    assert message in shell(command, tmp_path, check=False, OPENBLAS_NUM_THREADS="1")
+
+
+def test_a_long_document_needs_a_distance_limit(tmp_path):
+    (tmp_path / "a.jsonl").write_text(document(2000))
+    assert len(read_documents(tmp_path / "a.jsonl", PrepareDocuments())[0]) == 1
+    with pytest.raises(TailfoldError, match="row 1: the document has about 4,000,000 candidate pairs"):
+        read_documents(tmp_path / "a.jsonl", PrepareDocuments(max_distance=None))
