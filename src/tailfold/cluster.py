@@ -73,7 +73,8 @@ class Cluster:
 
     def run(self, calls: Sequence[Call], meanwhile: Callable[[], None] = lambda: None) -> Iterator[tuple[int, Any]]:
         """Each call's number and result, as they finish. A call whose worker dies starts again."""
-        waiting, running = list(reversed(list(enumerate(calls)))), {}
+        waiting = list(enumerate(calls))[::-1]
+        running: dict[Any, int] = {}
         while waiting or running:
             while waiting and len(running) < _AHEAD:
                 number, call = waiting.pop()

@@ -31,7 +31,7 @@ class _OverFrozenTokens(torch.autograd.Function):
         return maxima
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, None, None]:
         tokens, winners = context.saved_tensors  # winners: (spans, width)
         by_unit = nn.functional.embedding_bag(winners.T, tokens, mode="sum", per_sample_weights=gradient.T)
         return None, by_unit, None, None

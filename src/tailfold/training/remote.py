@@ -19,7 +19,7 @@ from tailfold.training.workers import Progress
 def run_remotely(cluster: Cluster, jobs: Sequence[Job], progress: Progress, finished: Callable[[Job], None]) -> None:
     specs = {job.features: job.spec for job in jobs}
     features = {folder: cluster.share(map_features(folder)) for folder in specs}
-    encoders = {folder: ship_encoder(cluster, spec) if spec.fine_tunes else {} for folder, spec in specs.items()}
+    encoders = {folder: ship_encoder(cluster, spec) for folder, spec in specs.items() if spec.fine_tunes}
     mailbox, unfinished = cluster.mailbox(), {job.name: job for job in jobs}
 
     def read_mail() -> None:
@@ -29,7 +29,12 @@ def run_remotely(cluster: Cluster, jobs: Sequence[Job], progress: Progress, fini
 
     calls = [
         cluster.call(
-            _on_worker, job, features[job.features], encoders[job.features], mailbox, light=not job.spec.fine_tunes
+            _on_worker,
+            job,
+            features[job.features],
+            encoders.get(job.features, {}),
+            mailbox,
+            light=not job.spec.fine_tunes,
         )
         for job in jobs
     ]

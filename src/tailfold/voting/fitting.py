@@ -25,7 +25,7 @@ class Fitter:
 
     def fit(self, ballots: Sequence[Ballot]) -> Rule:
         collapsed = self.collapsed(ballots)
-        sound = np.flatnonzero(~collapsed | collapsed.all())
+        sound = np.flatnonzero(~collapsed | collapsed.all()).tolist()
         # Each model's own yes or no needs thresholds before there can be weights.
         own = [self._as_decided(ballots[number]) for number in sound]
         thresholds = self._thresholds(own)
