@@ -2,7 +2,8 @@
 
     python bench/ablations.py pai [--table view] [--seeds 3]
 
-Each row and seed is one DVC experiment. Finished ones are kept, so the same command resumes.
+Each row and seed is one DVC experiment. Finished ones are kept, so the same command resumes. Each table is also
+plotted in outputs/ablations/.
 """
 
 import argparse
@@ -12,7 +13,9 @@ import sys
 from pathlib import Path
 from statistics import fmean, stdev
 
-from ablation_rows import STUDIES, Study
+import plotly.graph_objects as go
+
+from ablation_rows import STUDIES, Row, Study
 from tailfold.commands.preset import PARAMS, appending, with_overrides
 from tailfold.errors import TailfoldError, choices, short_errors
 from tailfold.files import atomic, code_digest, digest, read_json, write_json
@@ -30,12 +33,28 @@ def main() -> None:
     for title in options.table or study.tables:
         if title not in study.tables:
             raise TailfoldError(f"There is no table '{title}'. {choices(title, study.tables)}")
-        lines = [f"| {title} | paper | validation {study.measure} | standard deviation |", "|---|---|---|---|"]
-        for row in study.tables[title]:
-            scores = [score(study, [*row.overrides, f"train.seed={seed}"]) for seed in range(options.seeds)]
-            paper = "" if row.paper is None else f"{row.paper:.3f}"
-            lines.append(f"| {row.name} | {paper} | {fmean(scores):.3f} | {stdev(scores):.3f} |")
-        print("\n".join(lines), end="\n\n", flush=True)
+        rows = study.tables[title]
+        seeds = [f"train.seed={seed}" for seed in range(options.seeds)]
+        scores = [[score(study, [*row.overrides, seed]) for seed in seeds] for row in rows]
+        print(markdown(title, study.measure, rows, scores), end="\n\n", flush=True)
+        plot(Path("outputs/ablations", options.study, f"{title}.html"), study.measure, rows, scores)
+
+
+def markdown(title: str, measure: str, rows: list[Row], scores: list[list[float]]) -> str:
+    lines = [f"| {title} | paper | validation {measure} | standard deviation |", "|---|---|---|---|"]
+    for row, own in zip(rows, scores, strict=True):
+        paper = "" if row.paper is None else f"{row.paper:.3f}"
+        lines.append(f"| {row.name} | {paper} | {fmean(own):.3f} | {stdev(own):.3f} |")
+    return "\n".join(lines)
+
+
+def plot(path: Path, measure: str, rows: list[Row], scores: list[list[float]]) -> None:
+    names, spread = [row.name for row in rows], {"array": list(map(stdev, scores))}
+    ours = go.Scatter(name="tailfold", x=names, y=list(map(fmean, scores)), error_y=spread, mode="markers")
+    paper = go.Scatter(name="paper", x=names, y=[row.paper for row in rows], mode="markers")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    layout = {"xaxis": {"title": path.stem, "type": "category"}, "yaxis": {"title": measure}}
+    go.Figure([ours, paper], layout).write_html(path)
 
 
 def full_overrides(study: Study, overrides: list[str]) -> list[str]:
