@@ -200,7 +200,7 @@ datasets:
       emotion_guidance: true
       width: 192
       dropout: 0.15
-      epochs: 6
+      epochs: 4
       patience: null
       batch_size: auto
       learning_rate: 0.001

@@ -225,6 +225,12 @@ def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
     assert corpus.examples[2].views["rewrite"] == ["So. We should go"] and corpus.notes["rewrite_fallbacks"] == 1
 
 
+@pytest.mark.parametrize("cell", [r"['a\ud800']", f"[0x{'f' * 5000}]"], ids=["surrogate", "number"])
+def test_a_list_that_could_not_be_written_out_is_refused(tmp_path, cell):
+    with pytest.raises(TailfoldError, match=r"row 2: .* is not a readable list"):
+        read(saved(tmp_path, f"text,tags\nx,{cell}\n"), labels="tags")
+
+
 def test_input_past_a_limit_is_refused(tmp_path):
     with pytest.raises(TailfoldError, match="row 2: the text has 1,000,001 characters"):
         read(saved(tmp_path, f"text,a\n{'x' * 1_000_001},1\n"))

@@ -1,6 +1,7 @@
 """Read the cells that hold labels: 0/1 flags, and lists in the forms that tools export."""
 
 import ast
+import json
 import re
 import warnings
 from collections import Counter
@@ -51,7 +52,10 @@ def _structured(record: Record, cell: Any) -> list[Any] | str:
             return text[1:-1].split()
         try:
             with warnings.catch_warnings(action="ignore"):
-                cell = ast.literal_eval(text)
+                parsed = ast.literal_eval(text)
+            # Python also reads half a surrogate pair, and a number too long to print. No file takes those.
+            json.dumps(parsed, ensure_ascii=False, default=list).encode()
+            cell = parsed
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             if text[0] != "(":
                 raise record.fault(f"{brief(text)} is not a readable list. Write it as ['a', 'b'].") from None
