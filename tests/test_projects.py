@@ -26,6 +26,12 @@ def test_inspect_counts_and_names_the_flag_columns(tmp_path, capsys):
     assert (summary["rows"], summary["label_counts"]) == (3, {"billing": 2, "crash": 1})
 
 
+def test_json_stays_valid_in_an_ascii_terminal(tmp_path):
+    (tmp_path / "t.csv").write_text("text,tags\na,café\n", encoding="utf-8")
+    printed = shell("tailfold inspect t.csv --labels tags --json", tmp_path, PYTHONIOENCODING="ascii")
+    assert json.loads(printed)["label_counts"] == {"café": 1}
+
+
 @pytest.mark.parametrize(
     ("text", "language"),
     [

@@ -48,6 +48,7 @@ LIST_FORMS = {
     "a title and empty rows": "Labels\nExport, May\n\n"
     + listed("|").to_csv(index=False).replace("\n002", "\n,,\n\n002"),
     "labels in two cases": listed("|").to_csv().replace(",login\n", ",LOGIN\n"),
+    "a label with a full stop": listed("|").to_csv().replace(",login\n", ",login.\n"),
 }
 
 

@@ -14,7 +14,8 @@ from tailfold.errors import short_errors
 def main(argv: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters
+        # A terminal may lack a label's letters. JSON is UTF-8 everywhere.
+        sys.stdout.reconfigure(encoding="utf-8" if getattr(options, "json", False) else None, errors="backslashreplace")
     with short_errors():
         importlib.import_module(f"tailfold.commands.{options.command}").run(options)
 

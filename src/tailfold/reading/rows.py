@@ -21,7 +21,7 @@ class RowReader:
     def __init__(self, settings: PrepareRows, views: Views, names: list[str], known: Sequence[str] = ()) -> None:
         self.settings, self.views = settings, views
         self.names = names  # what numbered labels stand for
-        self.spellings = {loose(label): label for label in [*self.names, *known]}
+        self.spellings = {_plain(label): label for label in [*self.names, *known]}
         self.flag_columns: list[str] = []
         self.list_columns: list[str] = []
         self.seen_columns: set[str] = set()
@@ -34,9 +34,9 @@ class RowReader:
         examples = identify(records, settings)
         labelled = _join(examples, records, labels_file, settings.id or "id") if labels_file else records
         labels = self._labels(labelled) if records else []
-        # Labels that differ only in case are one label, under its commonest spelling.
+        # Labels that differ only in case or a closing full stop are one label, under its commonest spelling.
         for label, _ in Counter(label for row in labels for label in row).most_common():
-            self.spellings.setdefault(loose(label), label)
+            self.spellings.setdefault(_plain(label), label)
         if len(self.spellings) > LABELS:
             raise TailfoldError(
                 f"{path.name} has {len(self.spellings):,} labels, and the limit is {LABELS:,}. "
@@ -44,7 +44,7 @@ class RowReader:
             )
         for example, record, row in zip(examples, records, labels, strict=True):
             example.views = self.views(record)
-            example.gold = sorted({self.spellings[loose(label)] for label in row})
+            example.gold = sorted({self.spellings[_plain(label)] for label in row})
         return examples, records
 
     def _labels(self, records: Sequence[Record]) -> list[list[str]]:
@@ -76,7 +76,7 @@ class RowReader:
             )
 
     def _named(self, label: str, record: Record) -> str:
-        if not self.names or (not label.isdecimal() and loose(label) in self.spellings):
+        if not self.names or (not label.isdecimal() and _plain(label) in self.spellings):
             return label
         if not (label.isdecimal() and len(label) < 10 and int(label) < len(self.names)):
             raise record.fault(
@@ -116,6 +116,10 @@ def _join(examples: Sequence[Example], records: Sequence[Record], path: Path, id
     for name, record in labelled.items():
         raise record.fault(f"the id {brief(name)} has no text. Add its row to the table, or remove this one.")
     return joined
+
+
+def _plain(label: str) -> str:
+    return loose(label).removesuffix(".")
 
 
 def read_names(path: Path) -> list[str]:
