@@ -25,6 +25,8 @@ TEXTS = [["A short one"], ["A rather longer text, to make the batch uneven"], ["
 ARCHITECTURES = {
     "bert": {},
     "roberta": {"pad_token_id": 0},
+    "xlm-roberta": {"pad_token_id": 0},
+    "camembert": {"pad_token_id": 0},
     "mpnet": {},
     "distilbert": {"hidden_dim": 64},
     "electra": {"embedding_size": 16},
@@ -120,6 +122,10 @@ def test_unfinished_shards_come_out_the_same_after_a_stop(lengths, finished):
     left = [shard for number, shard in enumerate(shards(tables)) if number not in finished]
     rows = sorted(row for shard in left for row in shard)
     assert [[rows[at] for at in shard] for shard in shards([tables[row] for row in rows])] == left
+
+
+def test_no_kernel_comes_from_the_hub(tiny_encoder):
+    assert not load_encoder(spec_of(tiny_encoder)).use_kernels
 
 
 def test_a_named_encoders_revision_is_recorded():

@@ -12,7 +12,7 @@ from tailfold.heads.multilabel.losses import bce
 from tailfold.heads.pairs import constraints
 from tailfold.heads.pairs.boundary import ClueAlignment, EmotionGuidance
 from tailfold.heads.pairs.graph import GraphLayer, Nodes
-from tailfold.heads.pairs.layout import Layout
+from tailfold.heads.pairs.layout import Gold, Layout
 from tailfold.tasks.pairs import candidate_pairs
 
 documents = st.lists(st.integers(1, 6), min_size=1, max_size=3)
@@ -20,7 +20,7 @@ distances = st.one_of(st.none(), st.integers(0, 4))
 
 
 def layout_of(counts, distance=None):
-    return Layout(np.array(counts), distance, torch.device("cpu"))
+    return Layout(np.array(counts), distance)
 
 
 def ends(layout):
@@ -36,21 +36,21 @@ def test_distance_filter(clauses, distance):
 def test_worked_constraints():
     layout = layout_of([2])  # pairs 11, 12, 21, 22
     logits = torch.tensor([0.5, 0.2, 0.8, 0.5]).logit()
-    gold = torch.tensor([False, False, True, False])
+    gold = Gold(np.array([False, False, True, False]), layout)
     assert constraints.annotation(logits, gold, layout, bce).item() == pytest.approx(-math.log(0.5 * 0.8 * 0.8 * 0.5))
     assert constraints.asymmetry(logits, gold, layout).item() == pytest.approx(math.log(0.2 / 0.8))
     assert constraints.ranking(logits, gold, layout).item() == pytest.approx(-math.log(4 / 6.25))
     # Emotion 2 has two causes, whose centre (1, 0) is 1 from each. Their negatives are 3 and 0.5 away.
     pairs = torch.tensor([[0.0, 3], [2, 0.5], [0, 0], [2, 0]])
-    both = torch.tensor([False, False, True, True])
+    both = Gold(np.array([False, False, True, True]), layout)
     assert constraints.contrastive(pairs, both, torch.tensor([0, 1]), layout, 1).item() == pytest.approx(1.5 / 2)
 
 
 def test_asymmetry_is_bounded_and_skips_the_diagonal_and_mutual_pairs():
     layout, logits = layout_of([2]), torch.tensor([3.0, -1e4, 1e4, 1])
-    one_way = constraints.asymmetry(logits, torch.tensor([False, False, True, False]), layout)
+    one_way = constraints.asymmetry(logits, Gold(np.array([False, False, True, False]), layout), layout)
     assert one_way.item() == pytest.approx(math.log(constraints.MIRROR_FLOOR))
-    assert constraints.asymmetry(logits, torch.ones(4, dtype=torch.bool), layout).item() == 0
+    assert constraints.asymmetry(logits, Gold(np.ones(4, dtype=bool), layout), layout).item() == 0
 
 
 @given(documents, distances, st.integers(0, 10**6), st.sampled_from([0, 0.3, 1]))
@@ -58,16 +58,16 @@ def test_constraints_equal_slow_versions(counts, distance, seed, share):
     torch.manual_seed(seed)
     layout = layout_of(counts, distance)
     pairs, owner = ends(layout), layout.pair_document.tolist()
-    gold, logits = torch.rand(len(pairs)) < share, torch.randn(len(pairs), requires_grad=True)
+    gold, logits = Gold((torch.rand(len(pairs)) < share).numpy(), layout), torch.randn(len(pairs), requires_grad=True)
     vectors = torch.randn(len(pairs), 3, requires_grad=True)
     negatives = constraints.sample_negatives(gold, layout)
-    true = gold.nonzero()[:, 0].tolist()
+    true = gold.mask.nonzero()[:, 0].tolist()
     asymmetry = contrastive = ranking = torch.tensor(0.0)
     for n, negative in zip(true, negatives.tolist(), strict=True):
         emotion, cause = pairs[n]
         own = [m for m in range(len(pairs)) if owner[m] == owner[n]]
         cluster, count = [m for m in true if pairs[m][0] == emotion], len(set(own) & set(true))
-        if not gold[mirror := pairs.index((cause, emotion))]:
+        if not gold.mask[mirror := pairs.index((cause, emotion))]:
             asymmetry = asymmetry + logits[mirror].sigmoid().clamp(min=0.01).log() - logits[n].sigmoid().log()
         assert negative in (set(own) - set(cluster) or {-1})
         if negative >= 0:

@@ -1,5 +1,6 @@
 """One contract for every head: it fits a tiny set, survives saving, and ignores its batch."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import safetensors.torch
 import torch
 
 from support import ROOT, SMALL_ENCODER
+from tailfold.devices import best_device
+from tailfold.encoding.dropout import Dropout
 from tailfold.encoding.pretrained import resolve
 from tailfold.encoding.trunk import Trunk
 from tailfold.errors import TailfoldError
-from tailfold.heads.inputs import Dropout
 from tailfold.heads.maximum import projected_maximum
 from tailfold.heads.network import Network
 from tailfold.reading.dataset import read_corpus
@@ -175,3 +177,19 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = Dropout(0.3)(torch.ones(999, 101))
     assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_training_pass_never_reads_a_value_back_from_the_device(case, tiny_encoder, monkeypatch, request):
+    """Each such read would stall a GPU. Tensors on the meta device have no values, so there it is an error."""
+    training = Training(tiny_encoder, *CASES[case])
+    monkeypatch.setenv("TAILFOLD_DEVICE", "meta")
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: contextlib.nullcontext())
+    monkeypatch.setattr("tailfold.heads.inputs.SpanEmbedder.fit", lambda *_: None)
+    best_device.cache_clear()
+    request.addfinalizer(best_device.cache_clear)
+    network = Network(training.task, training.recipe, training.spec).train()
+    objective = network.head.prepare(network.read(training.features), training.examples)
+    objective(network(training.features), training.rows).backward()
+    assert all(weight.grad.is_meta for weight in network.head.parameters() if weight.grad is not None)
+    assert next(network.head.parameters()).grad is not None

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+import numpy as np
 import torch
 
 from tailfold.errors import TailfoldError
@@ -25,6 +26,12 @@ def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def to_device(array: np.ndarray) -> torch.Tensor:
+    device = best_device()
+    # A blocking copy would wait for all the work that CUDA has queued.
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
 def resolve_precision(wanted: str) -> str:

@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tailfold.devices import best_device
+from tailfold.devices import best_device, to_device
+from tailfold.encoding.dropout import quicken_dropout
+from tailfold.encoding.grid import Grid
+from tailfold.encoding.packed import can_pack, packed_states
 from tailfold.encoding.windows import ID, window_lengths
 from tailfold.errors import TailfoldError
 from tailfold.ragged import Ragged
@@ -16,7 +19,8 @@ from tailfold.ragged import Ragged
 class LayerRange(nn.Module):
     """The layers above `bottom`, up to `top`. With no `bottom`, it starts from the token ids.
 
-    The encoder's own forward pass runs over a shortened stack, so its masks and position biases stay its own.
+    Unless its tokens can be packed, the encoder's own forward pass runs over a shortened stack, so that its masks
+    and position biases stay its own.
     """
 
     def __init__(self, encoder: Any, bottom: int | None, top: int, wanted: list[int]) -> None:
@@ -25,6 +29,7 @@ class LayerRange(nn.Module):
         self.count = encoder.config.num_hidden_layers
         self.padding = encoder.config.pad_token_id or 0
         self.stack = _find_stack(encoder, self.count)
+        quicken_dropout(encoder)
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         if self.stack is None:
@@ -45,24 +50,26 @@ class LayerRange(nn.Module):
 
     def forward(self, table: np.ndarray, below: Tensor | None) -> dict[int, Tensor]:
         """The wanted layers' states for every token of `table`, each (tokens, hidden), given those at `bottom`."""
-        device = best_device()
         windows = Ragged(window_lengths(table))
+        packs = can_pack(self.encoder.config)
+        groups = list(_groups(windows.counts, self.training))
         order, parts = [], []
-        for batch in _batches(windows.counts, self.training):
-            tokens = windows.items(batch)
-            lengths = windows.counts[batch]
-            mask = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(device)  # (windows, length)
-            ids = torch.full(mask.shape, self.padding, device=device)
-            ids[mask] = torch.from_numpy(table[tokens, ID]).long().to(device)
-            start = None
-            if below is not None:
-                start = below.new_zeros(*mask.shape, below.shape[1])
-                start[mask] = below[tokens]
-            states = self._run(ids, mask, start)
-            parts.append([states[layer][mask].float() for layer in self.wanted])
+        for batch in _packs(groups, windows.counts) if packs else ([group] for group in groups):
+            tokens = windows.items(np.concatenate(batch))
+            grids = [Grid(windows.counts[group]) for group in batch]
+            ids = to_device(table[tokens, ID].astype(np.int64))
+            start = None if below is None else below.index_select(0, to_device(tokens))
+            if packs:
+                states = enumerate(packed_states(self.encoder, ids, grids, start), self.bottom or 0)
+                parts.append([state.float() for layer, state in states if layer in self.wanted])
+            else:
+                (grid,) = grids
+                padded = self._run(grid.pad(ids, self.padding), grid.mask, None if start is None else grid.pad(start))
+                parts.append([grid.unpad(padded[layer]).float() for layer in self.wanted])
             order.append(tokens)
-        restore = np.concatenate(order).argsort()
-        return {layer: torch.cat([part[i] for part in parts])[restore] for i, layer in enumerate(self.wanted)}
+        restore = to_device(np.concatenate(order).argsort())
+        by_layer = zip(self.wanted, zip(*parts, strict=True), strict=True)
+        return {layer: torch.cat(own).index_select(0, restore) for layer, own in by_layer}
 
     def _run(self, ids: Tensor, mask: Tensor, start: Tensor | None) -> dict[int, Tensor]:
         if self.stack is None:
@@ -96,15 +103,32 @@ def _find_stack(encoder: nn.Module, count: int) -> str | None:
     return next((name for name, part in modules if isinstance(part, nn.ModuleList) and len(part) == count), None)
 
 
-def _batches(lengths: np.ndarray, training: bool) -> Iterator[np.ndarray]:
+def _groups(lengths: np.ndarray, training: bool) -> Iterator[np.ndarray]:
+    """The windows that are padded to one length."""
     if training:
         yield np.arange(len(lengths))
         return
-    # On a CPU only windows of one length run together. No time goes on padding, and mixed precision rounds a
+    # On a CPU only windows of one length go together. No time goes on padding, and mixed precision rounds a
     # text the same way whatever it is batched with.
-    step, budget = (1, 2048) if best_device().type == "cpu" else (16, 32768)
-    buckets = -(-lengths // step)
+    buckets = -(-lengths // (1 if best_device().type == "cpu" else 16))
     for bucket in np.unique(buckets):
         members = np.flatnonzero(buckets == bucket)
-        size = max(1, budget // lengths[members].max())
+        size = max(1, _token_budget() // lengths[members].max())
         yield from (members[start : start + size] for start in range(0, len(members), size))
+
+
+def _packs(groups: list[np.ndarray], lengths: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """Small groups share a pass, since a matrix product over few tokens waits on its weights."""
+    pack: list[np.ndarray] = []
+    tokens = 0
+    for group in groups:
+        if pack and tokens + lengths[group].sum() > _token_budget():
+            yield pack
+            pack, tokens = [], 0
+        pack.append(group)
+        tokens += lengths[group].sum()
+    yield pack
+
+
+def _token_budget() -> int:
+    return 1024 if best_device().type == "cpu" else 32768

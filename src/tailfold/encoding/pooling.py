@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from tailfold.devices import to_device
 from tailfold.encoding.features import Features
 from tailfold.encoding.windows import LEADS
 
@@ -13,12 +13,12 @@ from tailfold.encoding.windows import LEADS
 def pool(states: Tensor, spans: np.ndarray, span_count: int, how: str) -> Tensor:
     """(tokens, hidden) to (spans, hidden) by `mean` or `max`, leaving out tokens whose span is -1."""
     kept = np.flatnonzero(spans >= 0)
-    states = states if len(kept) == len(spans) else states[kept]
-    index = torch.from_numpy(spans[kept]).long().to(states.device)
+    states = states if len(kept) == len(spans) else states.index_select(0, to_device(kept))
+    index = to_device(spans[kept].astype(np.int64))
     pooled = states.new_zeros(span_count, states.shape[1])
     if how == "max":
         return pooled.scatter_reduce(0, index[:, None].expand_as(states), states, "amax", include_self=False)
-    return pooled.index_add(0, index, states) / index.bincount(minlength=span_count)[:, None]
+    return pooled.index_add(0, index, states) / to_device(np.bincount(spans[kept], minlength=span_count)[:, None])
 
 
 def pool_layers(layers: Sequence[Tensor], poolings: Sequence[str], features: Features) -> list[Tensor]:

@@ -65,6 +65,7 @@ def load_encoder(spec: Spec) -> Any:
             spec.encoder,
             spec.revision,
             use_safetensors=True,
+            use_kernels=False,  # or transformers would fetch compiled layers from the hub, and run them
             dtype=torch.float32,
             output_loading_info=True,
         )

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tailfold.encoding.dropout import Dropout
 from tailfold.encoding.spec import Spec
 from tailfold.heads.maximum import projected_maximum
 
@@ -36,18 +37,6 @@ class Standardize(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return torch.addcmul(-self.mean * self.scale, values, self.scale)
-
-
-class Dropout(nn.Dropout):
-    """On a CPU, drawing the mask can cost more than the layer after it, so each draw here serves 8 values."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training or input.device.type != "cpu":
-            return super().forward(input)
-        dropped = min(round(256 * self.p), 255)
-        draws = torch.empty(input.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-        kept = draws.view(torch.uint8)[: input.numel()].view(input.shape) >= dropped
-        return input * kept.to(input.dtype).mul_(256 / (256 - dropped))
 
 
 class SpanEmbedder(nn.Module):

@@ -1,12 +1,13 @@
 """One model of an ensemble: a task's head, over whichever encoder layers train."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tailfold.devices import autocast, best_device, resolve_precision
+from tailfold.devices import autocast, best_device, resolve_precision, to_device
 from tailfold.encoding.features import Features
 from tailfold.encoding.layers import LayerRange
 from tailfold.encoding.pooling import pool_layers
@@ -38,8 +39,7 @@ class Network(nn.Module):
 
     def forward(self, features: Features) -> Output:
         spans = self.read(features)
-        # Predictions come from a head in full precision, so that they barely depend on the batch.
-        with autocast(self.precision if self.training else "fp32"):
+        with autocast(self.precision):
             return self.head(spans)
 
     def read(self, features: Features) -> Spans:
@@ -54,15 +54,23 @@ class Network(nn.Module):
             vectors = torch.cat([vectors, *pool_layers(trained, spec.pooling, features)], dim=1)
         return Spans(features.spans.counts, vectors, states.get(spec.token_layer), features.token_spans())
 
-    @torch.no_grad()
     def predict(self, features: Features, rows: np.ndarray) -> np.ndarray:
         """Those rows' probabilities, as (units, columns)."""
-        self.eval()
+        return self.eval().predict_with([self.head], features, rows)[0]
+
+    @torch.no_grad()
+    def predict_with(self, heads: Sequence[Head], features: Features, rows: np.ndarray) -> np.ndarray:
+        """(heads, units, columns), from one reading of the features. Heads stay in full precision here, so that a
+        prediction barely depends on its batch."""
         load = features.sizes[rows].sum(axis=1).cumsum()
+        # On a CPU, a batch's projected tokens should stay in the cache until their maximum is taken.
+        budget = 1024 if best_device().type == "cpu" and self.top is None else 8192
         # A batch is padded to its longest document, so one with very many clauses goes alone.
         long = features.spans.counts[rows] > 128
-        batches = np.split(rows, np.flatnonzero((np.diff(load // 8192) > 0) | long[1:] | long[:-1]) + 1)
-        return torch.cat([self(features.take(batch)).logits for batch in batches]).sigmoid().cpu().numpy()
+        batches = np.split(rows, np.flatnonzero((np.diff(load // budget) > 0) | long[1:] | long[:-1]) + 1)
+        read = (self.read(features.take(batch)) for batch in batches)
+        logits = [torch.stack([head(spans).logits for head in heads]) for spans in read]
+        return torch.cat(logits, dim=1).sigmoid().cpu().numpy()
 
     def learnt_state(self) -> dict[str, Tensor]:
         """What training changes, which is all that a saved model has to hold."""
@@ -77,4 +85,4 @@ class Network(nn.Module):
 
 
 def _tensor(array: np.ndarray) -> Tensor:
-    return torch.from_numpy(array).to(best_device()).float()
+    return to_device(array).float()

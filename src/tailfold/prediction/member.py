@@ -20,16 +20,18 @@ class Member:
         self.files = [check_weights(folder, model) for model in models]
         # Heads are small enough to keep. Fine-tuned folds take turns in one network, to bound the memory.
         self.takes_turns = spec.fine_tunes
-        self.networks = [Network(task, recipe, spec) for _ in self.files[: 1 if self.takes_turns else None]]
+        self.networks = [Network(task, recipe, spec).eval() for _ in self.files[: 1 if self.takes_turns else None]]
         for network, path in zip(self.networks, self.files, strict=False):
             _restore(network, path)
 
     def predict(self, features: Features) -> Iterator[np.ndarray]:
-        for fold, path in enumerate(self.files):
-            network = self.networks[0 if self.takes_turns else fold]
-            if self.takes_turns:
-                _restore(network, path)
-            yield network.predict(features, np.arange(len(features)))
+        first, rows = self.networks[0], np.arange(len(features))
+        if not self.takes_turns:
+            yield from first.predict_with([network.head for network in self.networks], features, rows)
+            return
+        for path in self.files:
+            _restore(first, path)
+            yield first.predict(features, rows)
 
 
 def _restore(network: Network, path: Path) -> None:

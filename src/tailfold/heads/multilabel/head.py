@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import nn
 
+from tailfold.devices import to_device
+from tailfold.encoding.dropout import Dropout
 from tailfold.encoding.spec import Spec
 from tailfold.examples import Example
 from tailfold.heads.base import Head, Objective, Output
-from tailfold.heads.inputs import Dropout, SpanEmbedder, Spans
+from tailfold.heads.inputs import SpanEmbedder, Spans
 from tailfold.heads.multilabel.losses import BalancedLoss
 from tailfold.settings.sections import LabelRecipe
 from tailfold.tasks.multilabel import MultilabelTask
@@ -29,10 +30,10 @@ class LabelHead(Head):
 
     def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
         gold = np.concatenate([self.task.targets(example) for example in training])
-        targets = torch.from_numpy(gold).float().to(sample.vectors.device)  # (rows, labels)
+        targets = to_device(gold).float()  # (rows, labels)
         if self.embedder:
             self.embedder.fit(sample)
             # Starting from the labels' shares saves the first epoch from learning only that they are rare.
             self.classifier.bias.data.copy_(((targets.sum(dim=0) + 1) / (len(targets) + 2)).logit() / 2)
         loss = BalancedLoss(self.recipe.loss, targets, self.recipe.beta)
-        return lambda output, rows: loss(output.logits, targets[rows])
+        return lambda output, rows: loss(output.logits, targets.index_select(0, to_device(rows)))

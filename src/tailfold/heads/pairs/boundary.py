@@ -14,10 +14,10 @@ class ClueAlignment(nn.Module):
         self.project = nn.Linear(width, width)
 
     def forward(self, own: Tensor, other: Tensor, layout: Layout) -> Tensor:
-        keys = layout.pad(other)  # (documents, longest, width)
-        relations = layout.pad(own) @ keys.transpose(1, 2)  # (documents, longest, longest)
-        attention = relations.masked_fill(~layout.mask[:, None], -torch.inf).softmax(dim=2)
-        return own + torch.relu(self.project(layout.unpad(attention @ keys)))
+        keys = layout.grid.pad(other)  # (documents, longest, width)
+        relations = layout.grid.pad(own) @ keys.transpose(1, 2)  # (documents, longest, longest)
+        attention = relations.masked_fill(~layout.grid.mask[:, None], -torch.inf).softmax(dim=2)
+        return own + torch.relu(self.project(layout.grid.unpad(attention @ keys)))
 
 
 class EmotionGuidance(nn.Module):

@@ -37,8 +37,7 @@ class GraphLayer(nn.Module):
     def forward(self, nodes: Nodes, layout: Layout) -> Nodes:
         from_global = self.global_edge(nodes.documents)
         peers = rows(layout.clause_counts, layout.clause_document)[:, None] - 1
-        # The distance filter is symmetric, so a clause is the cause in as many pairs as it is the emotion.
-        own_pairs = layout.emotion.bincount()[:, None]
+        own_pairs = layout.pairs_of_clause[:, None]
 
         def to_clauses(clauses: Tensor, among: nn.Linear, with_pair: nn.Linear, end: Tensor) -> Tensor:
             totals = sum_by(clauses, layout.clause_document, layout.documents)

@@ -7,15 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tailfold.devices import to_device
+from tailfold.encoding.dropout import Dropout
 from tailfold.encoding.spec import Spec
 from tailfold.examples import Example
 from tailfold.heads.base import Head, Objective, Output
-from tailfold.heads.inputs import Dropout, SpanEmbedder, Spans
+from tailfold.heads.inputs import SpanEmbedder, Spans
 from tailfold.heads.multilabel.losses import bce, focal
 from tailfold.heads.pairs import constraints
 from tailfold.heads.pairs.boundary import ClueAlignment, EmotionGuidance
 from tailfold.heads.pairs.graph import GraphLayer, Nodes
-from tailfold.heads.pairs.layout import Layout, rows, sum_by
+from tailfold.heads.pairs.layout import Gold, Layout, rows, sum_by
 from tailfold.settings.sections import PairRecipe
 from tailfold.tasks.pairs import PairTask
 
@@ -51,7 +53,7 @@ class PairHead(Head):
         self.pair_classifier = nn.Linear(width, 1)
 
     def forward(self, spans: Spans) -> PairOutput:
-        layout = Layout(spans.counts, self.task.max_distance, spans.vectors.device)
+        layout = Layout(spans.counts, self.task.max_distance)
         clauses = self.embedder(spans).float()  # (clauses, width)
         # The rest is small, and sums many terms: half precision would only add casts and error.
         with torch.autocast(clauses.device.type, enabled=False):
@@ -86,17 +88,16 @@ class PairHead(Head):
     def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
         if self.recipe.standardize:
             self.embedder.fit(sample)
-        device = sample.vectors.device
-        pairs = [torch.from_numpy(self.task.targets(example)[:, 0]) for example in training]
+        pairs = [self.task.targets(example)[:, 0] for example in training]
         clauses = [_clause_targets(example) for example in training]
 
         def objective(output: PairOutput, batch: np.ndarray) -> Tensor:
-            gold, clause_gold = (torch.cat([part[row] for row in batch]).to(device) for part in (pairs, clauses))
-            return self._loss(output, gold, clause_gold)
+            gold, clause_gold = (np.concatenate([part[row] for row in batch]) for part in (pairs, clauses))
+            return self._loss(output, Gold(gold, output.layout), to_device(clause_gold))
 
         return objective
 
-    def _loss(self, output: PairOutput, gold: Tensor, clause_gold: Tensor) -> Tensor:
+    def _loss(self, output: PairOutput, gold: Gold, clause_gold: Tensor) -> Tensor:
         recipe, layout, logits = self.recipe, output.layout, output.logits[:, 0]
         per_clause = bce(output.clause_logits, clause_gold).sum(dim=1)
         clause_loss = (per_clause / rows(layout.clause_counts, layout.clause_document)).sum() / layout.documents
@@ -110,9 +111,9 @@ class PairHead(Head):
         )
 
 
-def _clause_targets(example: Example) -> Tensor:
+def _clause_targets(example: Example) -> np.ndarray:
     """Equations 2 and 3, from all the gold pairs, even those that the distance filter loses."""
-    targets = torch.zeros(len(example.views["text"]), 2)
+    targets = np.zeros((len(example.views["text"]), 2), np.float32)
     for emotion, cause in example.gold:
         targets[emotion - 1, 0] = targets[cause - 1, 1] = 1
     return targets
