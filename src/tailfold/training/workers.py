@@ -24,15 +24,29 @@ Progress = Callable[[Job, float, list[Epoch]], None]
 
 
 def run_jobs(jobs: Sequence[Job], progress: Progress, finished: Callable[[Job], None]) -> None:
-    # A head over a frozen trunk gets one thread: it is too small to use more, and its result then does not
-    # depend on how many run at once. Fine-tuning takes the whole machine.
-    light = [job for job in jobs if not job.spec.fine_tunes and best_device().type == "cpu"]
-    others = [job for job in jobs if not any(job is other for other in light)]
-    if (count := min(_worker_count(), len(light))) > 1:
-        _side_by_side(light, count, progress, finished)
-    else:
-        _in_turn(light, 1, progress, finished)
-    _in_turn(others, torch.get_num_threads(), progress, finished)
+    for fine_tunes in (False, True):
+        own = [job for job in jobs if job.spec.fine_tunes == fine_tunes]
+        if len(devices := worker_devices(fine_tunes)[: len(own)]) > 1:
+            _side_by_side(own, devices, progress, finished)
+        else:
+            # A head over a frozen trunk gets one thread: it is too small to use more, and its result then does not
+            # depend on how many run at once.
+            _in_turn(own, torch.get_num_threads() if fine_tunes else 1, progress, finished)
+
+
+def worker_devices(fine_tunes: bool) -> list[str]:
+    """The device of each job that may run at once. Fine-tuning takes a whole CPU, and by default a whole card."""
+    wanted = os.environ.get("TAILFOLD_JOBS", "")
+    if wanted and not (wanted.isdecimal() and int(wanted) > 0):
+        raise TailfoldError(f"TAILFOLD_JOBS={wanted} is not valid. Set it to 1 or more.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    device = best_device()
+    if device.type != "cuda":
+        return [str(device)] * (1 if fine_tunes or device.type != "cpu" else int(wanted or min(cores, 8)))
+    cards = range(torch.cuda.device_count()) if device.index is None else [device.index]
+    # A head is bound by its process launching kernels, so one alone leaves a card mostly idle.
+    each = int(wanted or (1 if fine_tunes else min(max(cores // len(cards), 1), 4)))
+    return [f"cuda:{card}" for card in cards] * each
 
 
 def _in_turn(jobs: Sequence[Job], threads: int, progress: Progress, finished: Callable[[Job], None]) -> None:
@@ -46,17 +60,9 @@ def _in_turn(jobs: Sequence[Job], threads: int, progress: Progress, finished: Ca
         torch.set_num_threads(before)
 
 
-def _worker_count() -> int:
-    wanted = os.environ.get("TAILFOLD_JOBS", "")
-    if wanted and not (wanted.isdecimal() and int(wanted) > 0):
-        raise TailfoldError(f"TAILFOLD_JOBS={wanted} is not valid. Set it to 1 or more.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(wanted or min(cores, 8))
-
-
-def _side_by_side(jobs: Sequence[Job], count: int, progress: Progress, finished: Callable[[Job], None]) -> None:
+def _side_by_side(jobs: Sequence[Job], devices: list[str], progress: Progress, finished: Callable[[Job], None]) -> None:
     waiting, running = list(reversed(jobs)), {}
-    with _workers(count) as pipes:
+    with _workers(devices) as pipes:
         for pipe in pipes:
             running[pipe] = waiting.pop()
             pipe.send(running[pipe])
@@ -83,10 +89,13 @@ def _side_by_side(jobs: Sequence[Job], count: int, progress: Progress, finished:
 
 
 @contextmanager
-def _workers(count: int) -> Iterator[list[Any]]:
+def _workers(devices: list[str]) -> Iterator[list[Any]]:
     context = multiprocessing.get_context("spawn")
-    pipes = [context.Pipe() for _ in range(count)]
-    processes = [context.Process(target=_serve, args=(theirs,), daemon=True) for _, theirs in pipes]
+    pipes = [context.Pipe() for _ in devices]
+    processes = [
+        context.Process(target=_serve, args=(theirs, device), daemon=True)
+        for (_, theirs), device in zip(pipes, devices, strict=True)
+    ]
     for process, (_, theirs) in zip(processes, pipes, strict=True):
         process.start()
         theirs.close()
@@ -98,9 +107,12 @@ def _workers(count: int) -> Iterator[list[Any]]:
             process.join()
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, device: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ["TAILFOLD_DEVICE"] = device
+    if device.startswith("cuda"):
+        torch.cuda.set_device(device)
     torch.set_num_threads(1)
     while True:
         job = pipe.recv()
