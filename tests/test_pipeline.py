@@ -64,6 +64,16 @@ def test_a_second_repro_does_nothing(clone):
     assert len(tracked(clone)[1]) == 1 and shell("git status --porcelain", clone.root) == ""
 
 
+def test_publish_imports_mlflow_only_if_its_store_has_changed(clone):
+    def imports_mlflow():
+        return "mlflow.tracking" in shell("python -X importtime stages/publish.py", clone.root)
+
+    assert not imports_mlflow()
+    client, ((parent, _),) = tracked(clone)
+    client.set_tag(parent.info.run_id, "note", "any write could have been a deletion")
+    assert imports_mlflow()
+
+
 @pytest.mark.parametrize("dataset", ["arguments", "stories"])
 def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
     port, uri = free_port(), tracked(clone)[1][0][0].data.tags[f"{dataset}.model"]

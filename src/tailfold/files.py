@@ -57,6 +57,10 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
 def folder_revision(folder: Path) -> str:
     """What stands for a commit, for an encoder in a folder."""
     files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors", ".txt"))

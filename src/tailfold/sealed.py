@@ -38,6 +38,11 @@ def require_whole(folder: Path) -> None:
         raise TailfoldError(f"{folder} was damaged, and has been removed. Run again.")
 
 
+def sealed_checksum(path: Path) -> str:
+    """The SHA-256 of a file in a folder that is known to be whole."""
+    return read_json(path.with_name(_SEAL))[path.name]
+
+
 def _checksums(folder: Path) -> dict[str, str]:
     return {path.name: sha256(path) for path in sorted(folder.iterdir()) if path.name != _SEAL}
 

@@ -10,7 +10,7 @@ from filelock import Timeout
 from tailfold.encoding.store import open_store
 from tailfold.errors import TailfoldError
 from tailfold.examples import Segments
-from tailfold.files import read_json
+from tailfold.files import megabytes, read_json
 from tailfold.pipeline.stage import Paths, store, stores_lock
 from tailfold.report.terminal import table
 
@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
         raise TailfoldError("There is no dvc.yaml here. Run this in a project's folder.")
     folders = {f".tailfold/{name}": store(name) for name in ("features", "jobs", "downloads")}
     folders |= {name: Path(name) for name in (".dvc/cache", "mlartifacts")}
-    before = {name: _megabytes(folder) for name, folder in folders.items()}
+    before = {name: round(megabytes(folder)) for name, folder in folders.items()}
     if not options.clear:
         print(table([["", "MB"], *map(list, before.items())]))
         print("\n`tailfold cache --clear` keeps only what the results in work/ need.")
@@ -31,7 +31,12 @@ def run(options: Namespace) -> None:
         except Timeout:
             raise TailfoldError("A stage is using the caches. Wait for it to end.") from None
         print(
-            table([["", "MB before", "MB now"], *([name, before[name], _megabytes(folders[name])] for name in folders)])
+            table(
+                [
+                    ["", "MB before", "MB now"],
+                    *([name, before[name], round(megabytes(folders[name]))] for name in folders),
+                ]
+            )
         )
     print("The last two hold your history, so only `dvc gc` and `mlflow gc` clear them.")
 
@@ -55,7 +60,3 @@ def _clear(datasets: list[Paths]) -> None:
     for key, own in texts.items():
         with open_store(store("features"), key) as stored:
             stored.keep_only(own)
-
-
-def _megabytes(folder: Path) -> int:
-    return round(sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6)

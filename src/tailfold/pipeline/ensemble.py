@@ -4,10 +4,10 @@ from typing import Any
 
 import safetensors.numpy
 
-from tailfold.files import link, read_json, sha256
+from tailfold.files import link, read_json
 from tailfold.pipeline.stage import BASELINE, Paths
 from tailfold.prediction.manifest import Manifest, StoredFeatures, StoredModel, write_manifest
-from tailfold.sealed import require_whole
+from tailfold.sealed import require_whole, sealed_checksum
 from tailfold.settings.sections import Ensemble
 from tailfold.splitting.plan import Plan
 from tailfold.tasks.candidates import Candidates
@@ -71,8 +71,8 @@ def _save_model(paths: Paths, trained: dict[str, Any], rule: Rule) -> None:
     folder, models = paths.output("model"), []
     for model, weights in zip(trained["models"], rule.weights.tolist(), strict=True):
         file = f"weights/{model['name']}.safetensors"
-        link(paths.work("train") / model["name"] / "weights.safetensors", folder / file)
-        models.append(StoredModel(member=model["member"], file=file, sha256=sha256(folder / file), weights=weights))
+        link(source := paths.work("train") / model["name"] / "weights.safetensors", folder / file)
+        models.append(StoredModel(member=model["member"], file=file, sha256=sealed_checksum(source), weights=weights))
     feature_sets = read_json(paths.work("encode") / "index.json")
     used = {recipe["features"]: feature_sets[recipe["features"]] for recipe in trained["members"].values()}
     reading = read_json(paths.work("prepare") / "reading.json")

@@ -24,6 +24,7 @@ from mlflow.types.schema import Array, Map, Object, Property
 from tailfold.errors import TailfoldError
 from tailfold.files import PACKAGE, digest
 from tailfold.nested import flatten
+from tailfold.tracking.receipt import STORE
 
 PARENT = "mlflow.parentRunId"
 _SERVING_NEEDS = ("numpy", "pandas", "pydantic", "safetensors", "torch", "transformers")
@@ -51,7 +52,7 @@ class Tracker:
         (root / ".tailfold").mkdir(exist_ok=True)
         # Two processes that create the store at once would crash.
         with FileLock(root / ".tailfold" / "mlflow.lock"):
-            mlflow.set_tracking_uri(given or f"sqlite:///{root / 'mlflow.db'}")
+            mlflow.set_tracking_uri(given or f"sqlite:///{root / STORE}")
             self.client = mlflow.MlflowClient()
             # Left to itself, a local store would put artifacts in an experiment's temporary folder.
             local = not given or given.startswith("sqlite")
