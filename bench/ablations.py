@@ -2,25 +2,20 @@
 
     python bench/ablations.py pai [--table view] [--seeds 3]
 
-Each row and seed is one DVC experiment. Finished ones are kept, so the same command resumes. Each table is also
-plotted in outputs/ablations/.
+Finished experiments and folds are kept, so the same command resumes. Each table is also plotted in
+outputs/ablations/.
 """
 
 import argparse
-import re
-import subprocess
-import sys
 from pathlib import Path
 from statistics import fmean, stdev
 
 import plotly.graph_objects as go
 
-from ablation_rows import STUDIES, Row, Study
-from tailfold.commands.preset import PARAMS, appending, with_overrides
+from ablation_rows import STUDIES, Row
+from ablation_runs import plan_trial, run_trials
 from tailfold.errors import TailfoldError, choices, short_errors
-from tailfold.files import atomic, code_digest, digest, read_json, write_json
-from tailfold.pipeline.stage import Paths, store
-from tailfold.settings.params import parse_params
+from tailfold.files import read_json
 
 
 def main() -> None:
@@ -30,12 +25,17 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, choices=range(2, 11))
     options = parser.parse_args()
     study = STUDIES[options.study]
-    for title in options.table or study.tables:
+    titles = options.table or list(study.tables)
+    for title in titles:
         if title not in study.tables:
             raise TailfoldError(f"There is no table '{title}'. {choices(title, study.tables)}")
-        rows = study.tables[title]
-        seeds = [f"train.seed={seed}" for seed in range(options.seeds)]
-        scores = [[score(study, [*row.overrides, seed]) for seed in seeds] for row in rows]
+    seeds = range(options.seeds)
+    trials = {
+        title: [[plan_trial(study, row, seed) for seed in seeds] for row in study.tables[title]] for title in titles
+    }
+    run_trials([trial for table in trials.values() for row in table for trial in row])
+    for title, table in trials.items():
+        rows, scores = study.tables[title], [[read_json(trial.result) for trial in row] for row in table]
         print(markdown(title, study.measure, rows, scores), end="\n\n", flush=True)
         plot(Path("outputs/ablations", options.study, f"{title}.html"), study.measure, rows, scores)
 
@@ -55,26 +55,6 @@ def plot(path: Path, measure: str, rows: list[Row], scores: list[list[float]]) -
     path.parent.mkdir(parents=True, exist_ok=True)
     layout = {"xaxis": {"title": path.stem, "type": "category"}, "yaxis": {"title": measure}}
     go.Figure([ours, paper], layout).write_html(path)
-
-
-def full_overrides(study: Study, overrides: list[str]) -> list[str]:
-    relative = [*study.base, *overrides, "evaluate.score_test=false"]
-    own = [re.sub(r"^~?", rf"\g<0>datasets.{study.dataset}.", override) for override in relative]
-    return appending([f"active=[{study.dataset}]", "publish.max_model_mb=0", *own])
-
-
-def score(study: Study, overrides: list[str]) -> float:
-    overrides = full_overrides(study, overrides)
-    # Keyed by what the overrides come to, so that rows which are the same experiment run once.
-    settings = parse_params(with_overrides(PARAMS.read_text(encoding="utf-8"), overrides)).datasets[study.dataset]
-    result: Path = store("ablations") / f"{digest(settings.as_dict(), code_digest('.'))}.json"
-    if not result.exists():
-        command = ["./run", *(f"--set-param={override}" for override in overrides)]
-        if subprocess.run(command, stdout=sys.stderr).returncode:
-            raise TailfoldError("An experiment failed. Mend its cause, and run the same command to resume.")
-        with atomic(result) as scratch:
-            write_json(scratch, read_json(Paths(study.dataset).metrics("scores")))
-    return read_json(result)["validation"][study.measure]
 
 
 if __name__ == "__main__":
