@@ -66,6 +66,17 @@ def test_a_cached_trunk_and_the_top_layers_equal_the_whole_encoder(kind, tmp_pat
             torch.testing.assert_close(network.read(features).vectors, torch.stack(expected), atol=5e-3, rtol=2e-3)
 
 
+@pytest.mark.parametrize("kind", ["bert", "mpnet"])
+@pytest.mark.parametrize("training", [False, True])
+def test_the_packed_pass_runs_in_mixed_precision(kind, training, tmp_path):
+    spec = spec_of(save_tiny_encoder(tmp_path, kind), trainable_layers="all")
+    top, table = Network(MultilabelTask(["a"]), LabelRecipe(), spec).eval().top, Trunk(spec).encode(TEXTS).table
+    top.training = training
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = top(table, None)[3]
+    torch.testing.assert_close(mixed, top(table, None)[3], atol=0.05, rtol=0)
+
+
 def test_layers_above_the_last_one_read_are_dropped(tiny_encoder):
     assert len(Trunk(spec_of(tiny_encoder, layers=[1])).layers.encoder.encoder.layer) == 1
 
