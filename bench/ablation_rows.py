@@ -88,7 +88,9 @@ JCB = Study(
             Row("without boundary adjusting", 0.7619, [_ADJUSTING]),
             Row("clause encoder alone", 0.7444, [_ASYMMETRY | _CONTRASTIVE | _ADJUSTING]),
         ],
-        "graph layers": [Row(str(k), 0.7737 if k == 1 else None, [{"graph_layers": k}]) for k in (1, 2, 3)],
+        "graph layers": [
+            Row(str(k), paper, [{"graph_layers": k}]) for k, paper in {1: 0.7737, 2: 0.7558, 3: 0.747}.items()
+        ],
         "distance": [
             Row(str(limit or "no limit"), paper, [{}], {"prepare.max_distance": limit})
             for limit, paper in {1: None, 2: None, 3: 0.7737, 6: None, None: 0.7509}.items()

@@ -7,7 +7,7 @@ from tailfold.files import digest, folder_revision, read_json, sha256
 from tailfold.pipeline.stage import DATASET_STAGES, Paths, project_root
 from tailfold.report.terminal import score_table
 from tailfold.settings.params import Params
-from tailfold.tracking.receipt import has_receipt, write_receipt
+from tailfold.tracking.receipt import Receipt
 
 
 def run(params: Params) -> None:
@@ -23,13 +23,14 @@ def run(params: Params) -> None:
         for path in (paths.output("model/model.json"), *map(paths.metrics, (*DATASET_STAGES, "scores")))
     ]
     key = digest(settings, params.publish.model_dump(), results)
-    if has_receipt(project_root(), key):
+    receipt = Receipt(project_root(), key)
+    if receipt.is_valid():
         print("MLflow already holds this result.")
         return
     from tailfold.pipeline.recording import record
 
     record(params, key)
-    write_receipt(project_root(), key)
+    receipt.write()
 
 
 def _check_encoders(paths: Paths) -> None:

@@ -8,22 +8,22 @@ from tailfold.files import digest
 STORE = "mlflow.db"
 
 
-def has_receipt(root: Path, key: str) -> bool:
-    """Any write to the store since the receipt, such as deleting the run, makes it void."""
-    path = _path(root)
-    return not os.environ.get("MLFLOW_TRACKING_URI") and path.exists() and path.read_bytes() == _state(root, key)
+class Receipt:
+    def __init__(self, root: Path, key: str) -> None:
+        self.root, self.path = root, root / ".tailfold" / "published"
+        # Read now, since MLflow sets such variables itself once it is in use.
+        self.is_own_store = not os.environ.get("MLFLOW_TRACKING_URI")
+        self.result = (key, os.environ.get("MLFLOW_EXPERIMENT_NAME"))
 
+    def is_valid(self) -> bool:
+        """Any write to the store since the receipt, such as deleting the run, makes it void."""
+        return self.is_own_store and self.path.exists() and self.path.read_bytes() == self._state()
 
-def write_receipt(root: Path, key: str) -> None:
-    if not os.environ.get("MLFLOW_TRACKING_URI"):
-        _path(root).write_bytes(_state(root, key))
+    def write(self) -> None:
+        if self.is_own_store:
+            self.path.write_bytes(self._state())
 
-
-def _path(root: Path) -> Path:
-    return root / ".tailfold" / "published"
-
-
-def _state(root: Path, key: str) -> bytes:
-    files = [root / f"{STORE}{suffix}" for suffix in ("", "-wal")]
-    written = [(path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.exists()]
-    return digest(key, os.environ.get("MLFLOW_EXPERIMENT_NAME"), written).encode()
+    def _state(self) -> bytes:
+        files = [self.root / f"{STORE}{suffix}" for suffix in ("", "-wal")]
+        written = [(path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.exists()]
+        return digest(self.result, written).encode()
