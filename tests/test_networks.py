@@ -132,7 +132,7 @@ def test_a_batch_that_does_not_fit_is_split_and_keeps_its_gradient(case, tiny_en
     training = Training(tiny_encoder, data, features, exact)
     network = training.network.eval()
     with torch.no_grad():
-        objective = network.head.prepare(network.read(training.features), training.examples)
+        objective = network.head.prepare(lambda: network.read(training.features), training.examples)
 
     def gradient(room):
         def loss(batch):
@@ -189,7 +189,7 @@ def test_a_training_pass_never_reads_a_value_back_from_the_device(case, tiny_enc
     best_device.cache_clear()
     request.addfinalizer(best_device.cache_clear)
     network = Network(training.task, training.recipe, training.spec).train()
-    objective = network.head.prepare(network.read(training.features), training.examples)
+    objective = network.head.prepare(lambda: network.read(training.features), training.examples)
     objective(network(training.features), training.rows).backward()
     assert all(weight.grad.is_meta for weight in network.head.parameters() if weight.grad is not None)
     assert next(network.head.parameters()).grad is not None

@@ -21,6 +21,9 @@ Objective = Callable[[Any, np.ndarray], Tensor]
 
 
 class Head(nn.Module):
-    def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
-        """Take what is needed from the training examples, before the first step, and return their loss."""
+    def prepare(self, sample: Callable[[], Spans], training: Sequence[Example]) -> Objective:
+        """Take what is needed from the training examples, before the first step, and return their loss.
+
+        `sample` reads some of them, which costs a pass through any layers that train.
+        """
         raise NotImplementedError

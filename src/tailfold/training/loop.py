@@ -34,7 +34,7 @@ def fit(
     random = np.random.default_rng(torch.initial_seed())
     with torch.no_grad():
         sample = _sample(features, rows, random, 16384)
-        objective = network.head.prepare(network.eval().read(features.take(sample)), examples)
+        objective = network.head.prepare(lambda: network.eval().read(features.take(sample)), examples)
     # Small tables need small batches to get enough steps.
     batch_size = int(np.clip(len(rows) // 100, 8, 128)) if recipe.batch_size == "auto" else recipe.batch_size
     planned = recipe.epochs * math.ceil(len(rows) / batch_size)

@@ -1,6 +1,6 @@
 """The multi-label heads: PAI's linear layer (its equation 1), and a stronger one for a frozen trunk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from torch import nn
@@ -28,11 +28,11 @@ class LabelHead(Head):
         rows = nn.functional.gelu(self.embedder(spans)) if self.embedder else spans.vectors  # (rows, width)
         return Output(self.classifier(self.dropout(rows)).float())
 
-    def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
+    def prepare(self, sample: Callable[[], Spans], training: Sequence[Example]) -> Objective:
         gold = np.concatenate([self.task.targets(example) for example in training])
         targets = to_device(gold).float()  # (rows, labels)
         if self.embedder:
-            self.embedder.fit(sample)
+            self.embedder.fit(sample())
             # Starting from the labels' shares saves the first epoch from learning only that they are rare.
             self.classifier.bias.data.copy_(((targets.sum(dim=0) + 1) / (len(targets) + 2)).logit() / 2)
         loss = BalancedLoss(self.recipe.loss, targets, self.recipe.beta)

@@ -1,6 +1,6 @@
 """The JCB head: from clause vectors to emotion, cause and pair logits, and its loss (equation 14)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,9 +85,9 @@ class PairHead(Head):
         logits = self.pair_classifier(self.dropout(pairs)) + from_ends[:, None]  # (pairs, 1)
         return PairOutput(logits, torch.stack([emotion_logits, cause_logits], dim=1), nodes.pairs, layout)
 
-    def prepare(self, sample: Spans, training: Sequence[Example]) -> Objective:
+    def prepare(self, sample: Callable[[], Spans], training: Sequence[Example]) -> Objective:
         if self.recipe.standardize:
-            self.embedder.fit(sample)
+            self.embedder.fit(sample())
         pairs = [self.task.targets(example)[:, 0] for example in training]
         clauses = [_clause_targets(example) for example in training]
 
