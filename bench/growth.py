@@ -11,13 +11,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import transformers
 
 from scratch import run, scratch_project, settings_of
 from tailfold.errors import TailfoldError, short_errors
@@ -65,10 +65,9 @@ def measure_case(dataset: str, grow: Grow, encoder: Path) -> list[str]:
         for stage in ("fetch", "prepare"):
             run(sys.executable, f"stages/{stage}.py", dataset)
         task, examples = Paths(dataset).prepared()
-    text, data = "clauses" if task.pools_segments else "text", encoder.parent / "grown.jsonl"
+    text, data = "clauses" if task.pools_segments else "text", Path("data/grown.jsonl")
     view = settings["encode"]["features"]["main"]["view"]
     texts = [(row.views[view] if task.pools_segments else row.views[view][0], row.gold) for row in grow(examples)]
-    write_json_lines(data, ({text: own, task.answer_key: gold} for own, gold in texts))
     grown: dict[str, Any] = {
         **settings,
         "fetch": {"train": str(data)},
@@ -78,6 +77,7 @@ def measure_case(dataset: str, grow: Grow, encoder: Path) -> list[str]:
         "train": {"epochs": 1, "width": 32},
     }
     with scratch_project(dataset, grown):
+        write_json_lines(data, ({text: own, task.answer_key: gold} for own, gold in texts))
         commands = [[sys.executable, f"stages/{stage}.py", dataset] for stage in DATASET_STAGES]
         model = str(Paths(dataset).output("model"))
         predict = ["tailfold", "predict", model, str(data), "--output", "predicted.jsonl"]
@@ -94,6 +94,8 @@ def _cost(command: list[str]) -> str:
 
 
 def _save_tiny_encoder(folder: Path, tokenizer_name: str) -> Path:
+    import transformers
+
     tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_name)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 32}
     transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(folder)
@@ -108,9 +110,10 @@ def main() -> None:
     for name in parser.parse_args().case or CASES:
         dataset, grow = CASES[name]
         with TemporaryDirectory() as folder:
-            columns[name] = measure_case(
-                dataset, grow, _save_tiny_encoder(Path(folder, "encoder"), _TOKENIZERS[dataset])
-            )
+            # In another process, because a stage's peak memory is counted from this one's size.
+            with ProcessPoolExecutor(1) as apart:
+                encoder = apart.submit(_save_tiny_encoder, Path(folder, "encoder"), _TOKENIZERS[dataset]).result()
+            columns[name] = measure_case(dataset, grow, encoder)
     print(f"| stage | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
     for cells in zip([*DATASET_STAGES, "publish", "predict"], *columns.values(), strict=True):
         print(f"| {' | '.join(cells)} |")
