@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import socket
 import time
 import warnings
@@ -10,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
@@ -20,9 +22,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 from mlflow.types.schema import Array, Map, Object, Property
+from sqlalchemy import make_url
+from sqlalchemy.exc import SQLAlchemyError
 
 from tailfold.errors import TailfoldError
-from tailfold.files import PACKAGE, digest
+from tailfold.files import PACKAGE, atomic, digest
 from tailfold.nested import flatten
 from tailfold.tracking.receipt import STORE
 
@@ -43,19 +47,25 @@ def open_tracker(root: Path) -> Iterator["Tracker"]:
     except MlflowException as error:
         cause = re.sub(r"//[^/@\s]+@", "//", error.message.splitlines()[0])[:300]  # without credentials
         raise TailfoldError(f"MLflow failed: {cause}\nCheck MLFLOW_TRACKING_URI, and run again to publish.") from error
+    except SQLAlchemyError as error:
+        raise TailfoldError(
+            f"MLflow cannot use its database: {str(error).splitlines()[0]}\n"
+            f"Restore it from a backup, or move it ({STORE}, by default) aside to start a new one, and run again."
+        ) from error
 
 
 class Tracker:
     def __init__(self, root: Path) -> None:
-        given = os.environ.get("MLFLOW_TRACKING_URI")
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{root / STORE}"
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "tailfold")
         (root / ".tailfold").mkdir(exist_ok=True)
         # Two processes that create the store at once would crash.
         with FileLock(root / ".tailfold" / "mlflow.lock"):
-            mlflow.set_tracking_uri(given or f"sqlite:///{root / STORE}")
+            if local := uri.startswith("sqlite"):
+                _create_if_missing(uri)
+            mlflow.set_tracking_uri(uri)
             self.client = mlflow.MlflowClient()
             # Left to itself, a local store would put artifacts in an experiment's temporary folder.
-            local = not given or given.startswith("sqlite")
             artifacts = (root / "mlartifacts").as_uri() if local else None
             found = self.client.get_experiment_by_name(name)
             self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts)
@@ -117,6 +127,15 @@ class Tracker:
             tags = run.data.tags
             if tags.get("tailfold.host") == socket.gethostname() and not psutil.pid_exists(int(tags["tailfold.pid"])):
                 self.finish(run.info.run_id, "KILLED")
+
+
+def _create_if_missing(uri: str) -> None:
+    """MLflow takes seconds to build a store, and can never open one that it was stopped in. So it builds it aside."""
+    file = make_url(uri).database
+    if file and not Path(file).exists():
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, atomic(Path(file)) as whole:
+            mlflow.MlflowClient(f"sqlite:///{Path(folder, STORE)}")
+            shutil.copyfile(Path(folder, STORE), whole)
 
 
 def _signature(text_columns: list[str] | None) -> ModelSignature:
