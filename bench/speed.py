@@ -6,6 +6,7 @@ It works in a temporary copy of the checkout. Only the `pipeline` race needs DVC
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -19,6 +20,7 @@ import numpy as np
 import peers
 import tailfold
 from scratch import run, scratch_project, settings_of
+from tailfold.devices import KERNEL_CACHES
 from tailfold.encoding.pretrained import resolve
 from tailfold.encoding.trunk import Trunk
 from tailfold.errors import short_errors
@@ -141,6 +143,9 @@ def main() -> None:
     parser.add_argument("--trainer-steps", type=int, help="extrapolate Trainer's run from this many steps")
     parser.add_argument("--setfit-steps", type=int, help="extrapolate SetFit's run from this many steps")
     options = parser.parse_args()
+    # Importing tailfold shrinks the process's kernel caches, which could slow the peers.
+    for name in KERNEL_CACHES:
+        del os.environ[name]
     settings = settings_of(options.dataset, options.encoder)
     print("| work | peer | tailfold | the peer | ratio | range |\n|---|---|---|---|---|---|", flush=True)
     with scratch_project(options.dataset, settings), redirect_stdout(sys.stderr):

@@ -10,8 +10,9 @@ from tailfold.errors import TailfoldError
 
 # On a CPU, bfloat16 keeps a compiled kernel for each shape of batch. Shapes seldom repeat here, and the default
 # of 1,024 kernels takes 2 GB in every process.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
+KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+for _name in KERNEL_CACHES:
+    os.environ.setdefault(_name, "32")
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

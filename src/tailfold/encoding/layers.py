@@ -8,9 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from tailfold.devices import best_device, to_device
-from tailfold.encoding.dropout import quicken_dropout
 from tailfold.encoding.grid import Grid
-from tailfold.encoding.packed import can_pack, packed_states
+from tailfold.encoding.packed import can_pack, embed, packed_states
 from tailfold.encoding.windows import ID, window_lengths
 from tailfold.errors import TailfoldError
 from tailfold.ragged import Ragged
@@ -29,7 +28,6 @@ class LayerRange(nn.Module):
         self.count = encoder.config.num_hidden_layers
         self.padding = encoder.config.pad_token_id or 0
         self.stack = _find_stack(encoder, self.count)
-        quicken_dropout(encoder)
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         if self.stack is None:
@@ -51,25 +49,29 @@ class LayerRange(nn.Module):
     def forward(self, table: np.ndarray, below: Tensor | None) -> dict[int, Tensor]:
         """The wanted layers' states for every token of `table`, each (tokens, hidden), given those at `bottom`."""
         windows = Ragged(window_lengths(table))
-        packs = can_pack(self.encoder.config)
         groups = list(_groups(windows.counts, self.training))
-        order, parts = [], []
-        for batch in _packs(groups, windows.counts) if packs else ([group] for group in groups):
-            tokens = windows.items(np.concatenate(batch))
-            grids = [Grid(windows.counts[group]) for group in batch]
-            ids = to_device(table[tokens, ID].astype(np.int64))
+        if can_pack(self.encoder.config):
+            run, batches = self._packed, list(_packs(groups, windows.counts))
+        else:
+            run, batches = self._padded, [[group] for group in groups]
+        order, parts = [windows.items(np.concatenate(batch)) for batch in batches], []
+        for batch, tokens in zip(batches, order, strict=True):
             start = None if below is None else below.index_select(0, to_device(tokens))
-            if packs:
-                states = enumerate(packed_states(self.encoder, ids, grids, start), self.bottom or 0)
-                parts.append([state.float() for layer, state in states if layer in self.wanted])
-            else:
-                (grid,) = grids
-                padded = self._run(grid.pad(ids, self.padding), grid.mask, None if start is None else grid.pad(start))
-                parts.append([grid.unpad(padded[layer]).float() for layer in self.wanted])
-            order.append(tokens)
+            parts.append(run(table[tokens], [Grid(windows.counts[group]) for group in batch], start))
         restore = to_device(np.concatenate(order).argsort())
-        by_layer = zip(self.wanted, zip(*parts, strict=True), strict=True)
-        return {layer: torch.cat(own).index_select(0, restore) for layer, own in by_layer}
+        return {
+            layer: torch.cat([part[layer] for part in parts]).float().index_select(0, restore) for layer in self.wanted
+        }
+
+    def _packed(self, table: np.ndarray, grids: list[Grid], start: Tensor | None) -> dict[int, Tensor]:
+        hidden = embed(self.encoder, _ids(table), grids, self.padding) if start is None else start
+        states = enumerate(packed_states(self.encoder, hidden, grids), self.bottom or 0)
+        return {layer: state for layer, state in states if layer in self.wanted}
+
+    def _padded(self, table: np.ndarray, grids: list[Grid], start: Tensor | None) -> dict[int, Tensor]:
+        (grid,) = grids
+        states = self._run(grid.pad(_ids(table), self.padding), grid.mask, None if start is None else grid.pad(start))
+        return {layer: grid.unpad(states[layer]) for layer in self.wanted}
 
     def _run(self, ids: Tensor, mask: Tensor, start: Tensor | None) -> dict[int, Tensor]:
         if self.stack is None:
@@ -96,6 +98,10 @@ class LayerRange(nn.Module):
         if self.count in by_layer:
             by_layer[self.count] = output.last_hidden_state  # with the final norm, where there is one
         return by_layer
+
+
+def _ids(table: np.ndarray) -> Tensor:
+    return to_device(table[:, ID].astype(np.int64))
 
 
 def _find_stack(encoder: nn.Module, count: int) -> str | None:

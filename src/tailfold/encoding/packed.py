@@ -14,13 +14,15 @@ def can_pack(config: Any) -> bool:
     return shaped_like_bert and not getattr(config, "is_decoder", False)
 
 
-def packed_states(encoder: Any, ids: Tensor, grids: Sequence[Grid], start: Tensor | None) -> Iterator[Tensor]:
-    """The first layer's input, and then each layer's output, as (tokens, hidden). The grids share out the tokens."""
+def embed(encoder: Any, ids: Tensor, grids: Sequence[Grid], padding: int) -> Tensor:
+    """(tokens, hidden). The grids share out the tokens."""
+    parts = zip(grids, ids.split([grid.items for grid in grids]), strict=True)
+    return _join([grid.unpad(encoder.embeddings(input_ids=grid.pad(own, padding))) for grid, own in parts])
+
+
+def packed_states(encoder: Any, hidden: Tensor, grids: Sequence[Grid]) -> Iterator[Tensor]:
+    """The first layer's input, which is `hidden`, and then each layer's output."""
     sizes, heads = [grid.items for grid in grids], encoder.config.num_attention_heads
-    if (hidden := start) is None:
-        padding = encoder.config.pad_token_id or 0
-        embed = zip(grids, ids.split(sizes), strict=True)
-        hidden = _join([grid.unpad(encoder.embeddings(input_ids=grid.pad(own, padding))) for grid, own in embed])
     yield hidden
     biases = [_attention_bias(encoder, grid) for grid in grids]
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tailfold.devices import autocast, best_device, resolve_precision, to_device
+from tailfold.encoding.dropout import quicken_dropout
 from tailfold.encoding.features import Features
 from tailfold.encoding.layers import LayerRange
 from tailfold.encoding.pooling import pool_layers
@@ -35,6 +36,7 @@ class Network(nn.Module):
             read = {*spec.layers, spec.token_layer}
             wanted = sorted(layer for layer in read if layer is not None and not spec.is_frozen(layer))
             self.top = LayerRange(load_encoder(spec), spec.frozen_layers, spec.depth, wanted)
+            quicken_dropout(self.top)
         self.to(best_device())
 
     def forward(self, features: Features) -> Output:
@@ -45,8 +47,8 @@ class Network(nn.Module):
     def read(self, features: Features) -> Spans:
         """Join what the trunk stored with what the trainable layers add."""
         spec = self.spec
-        vectors = _tensor(features.vectors)
-        states: dict[Any, Tensor] = dict(zip(spec.stored_token_layers, _tensor(features.states).unbind(1), strict=True))
+        vectors, stored = to_device(features.vectors).float(), to_device(features.states).float()
+        states: dict[Any, Tensor] = dict(zip(spec.stored_token_layers, stored.unbind(1), strict=True))
         if self.top is not None:
             with autocast(self.precision):
                 states |= self.top(features.table, states.get(spec.frozen_layers))
@@ -82,7 +84,3 @@ class Network(nn.Module):
         if state.keys() != self.learnt_state().keys():
             raise ValueError("the weights do not fit the network")
         self.load_state_dict(state, strict=False)
-
-
-def _tensor(array: np.ndarray) -> Tensor:
-    return to_device(array).float()

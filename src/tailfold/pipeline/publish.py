@@ -29,7 +29,7 @@ def run(params: Params) -> None:
         return
     from tailfold.pipeline.recording import record
 
-    record(params, key)
+    record(params, everywhere, settings, key)
     receipt.write()
 
 

@@ -16,10 +16,8 @@ from tailfold.tracking.live import JOB_TAG
 _RESULT_TAG = "tailfold.result"
 
 
-def record(params: Params, key: str) -> None:
+def record(params: Params, everywhere: list[Paths], settings: dict[str, Any], key: str) -> None:
     """`key` stands for the settings and their results, so that the same ones are recorded once."""
-    everywhere = [Paths(name) for name in params.datasets]
-    settings = {name: dataset.as_dict() for name, dataset in params.datasets.items()}
     with open_tracker(project_root()) as tracker:
         if held := tracker.finished_runs(_RESULT_TAG, key):
             print(f"MLflow already holds this result, as the run {next(iter(held.values()))['mlflow.runName']}")
