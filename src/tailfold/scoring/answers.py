@@ -31,8 +31,7 @@ class Answers:
         return {name: round(scores[name], 4) for name in names or scores}
 
     def fold_scores(self, weights: np.ndarray | None = None) -> list[dict[str, float]]:
-        counted = np.ones(len(self.gold)) if weights is None else weights
-        return [self.task.measures(self._tally.totals(counted * inside)) for inside in self._fold_masks]
+        return [self.task.measures(totals) for totals in self._tally.by_fold(weights)]
 
     def breakdown(self) -> list[dict[str, Any]]:
         """Support, precision, recall and F1 for each label, or each kind of pair."""
@@ -52,9 +51,4 @@ class Answers:
     @cached_property
     def _tally(self) -> Tally:
         gold, predicted = ([self.task.items(answer) for answer in side] for side in (self.gold, self.predicted))
-        return Tally(gold, predicted, self.task.kinds)
-
-    @cached_property
-    def _fold_masks(self) -> list[np.ndarray]:
-        folds = np.zeros(len(self.gold)) if self.folds is None else np.asarray(self.folds)
-        return [folds == fold for fold in np.unique(folds)]
+        return Tally(gold, predicted, self.task.kinds, self.folds)

@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tailfold.tasks.base import Items
 
 
 class Tally:
-    def __init__(self, gold: Sequence[Items], predicted: Sequence[Items], kinds: Sequence[str]) -> None:
+    def __init__(
+        self,
+        gold: Sequence[Items],
+        predicted: Sequence[Items],
+        kinds: Sequence[str],
+        folds: Sequence[int] | None = None,
+    ) -> None:
         index = {kind: position for position, kind in enumerate(kinds)}
         entries = [
             (row, 3 * index.setdefault(kind, len(index)) + slot)
@@ -17,9 +24,16 @@ class Tally:
             for kind, _ in sorted(items)
         ]
         self.kinds = list(index)  # those given, then any that only the answers have
-        self._rows, self._slots = np.array(entries, dtype=int).reshape(-1, 2).T
+        rows, slots = np.array(entries, dtype=int).reshape(-1, 2).T
+        names, fold_of = np.unique(np.zeros(len(gold)) if folds is None else folds, return_inverse=True)
+        self._shape = (len(names), len(index), 3)
+        cells = fold_of[rows] * 3 * len(index) + slots
+        self._counts = csr_array((np.ones(len(rows)), (cells, rows)), shape=(np.prod(self._shape), len(gold)))
+
+    def by_fold(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(folds, 3, kinds): hits, predicted and gold. `weights` says how many times each row counts."""
+        counted = np.ones(self._counts.shape[1]) if weights is None else weights
+        return (self._counts @ counted).reshape(self._shape).mT
 
     def totals(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(3, kinds): hits, predicted and gold. `weights` says how many times each row counts."""
-        chosen = None if weights is None else weights[self._rows]
-        return np.bincount(self._slots, chosen, minlength=3 * len(self.kinds)).reshape(-1, 3).T
+        return self.by_fold(weights).sum(axis=0)
