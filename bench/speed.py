@@ -138,6 +138,7 @@ def main() -> None:
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2", help="a name, or a full path")
     parser.add_argument("--onnx", help="a model with the encoder's ONNX files, if it has none itself")
     parser.add_argument("--rows", type=int, default=1280, help="for a round of fine-tuning or prediction")
+    parser.add_argument("--max-rows", type=int, help="use only this many rows of each of the dataset's files")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--trainer-epochs", type=int, default=3)
     parser.add_argument("--trainer-steps", type=int, help="extrapolate Trainer's run from this many steps")
@@ -147,6 +148,7 @@ def main() -> None:
     for name in KERNEL_CACHES:
         del os.environ[name]
     settings = settings_of(options.dataset, options.encoder)
+    settings["prepare"]["max_rows"] = options.max_rows
     print("| work | peer | tailfold | the peer | ratio | range |\n|---|---|---|---|---|---|", flush=True)
     with scratch_project(options.dataset, settings), redirect_stdout(sys.stderr):
         runner = Races(options, settings["encode"]["features"]["main"]["view"])
