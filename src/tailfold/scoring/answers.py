@@ -35,12 +35,7 @@ class Answers:
 
     def breakdown(self) -> list[dict[str, Any]]:
         """Support, precision, recall and F1 for each label, or each kind of pair."""
-        task = self.task
-        gold, predicted = (
-            [task.breakdown_items(answer, true) for answer, true in zip(side, self.gold, strict=True)]
-            for side in (self.gold, self.predicted)
-        )
-        tally = Tally(gold, predicted, task.breakdown_kinds)
+        tally = self._breakdown_tally
         totals = tally.totals()
         scores = precision_recall_f1(*totals)
         return [
@@ -50,5 +45,10 @@ class Answers:
 
     @cached_property
     def _tally(self) -> Tally:
-        gold, predicted = ([self.task.items(answer) for answer in side] for side in (self.gold, self.predicted))
-        return Tally(gold, predicted, self.task.kinds, self.folds)
+        answers = zip(map(self.task.items, self.gold), map(self.task.items, self.predicted), strict=True)
+        return Tally(answers, self.task.kinds, self.folds)
+
+    @cached_property
+    def _breakdown_tally(self) -> Tally:
+        items, answers = self.task.breakdown_items, zip(self.gold, self.predicted, strict=True)
+        return Tally(((items(true, true), items(guess, true)) for true, guess in answers), self.task.breakdown_kinds)
