@@ -1,5 +1,4 @@
-# Each stage runs once for each active dataset, and reads only its own section of params.yaml.
-# A stage depends on the code that it imports, and on no other.
+# Each stage runs once for each active dataset. It depends on its parameters, and on the folders that it imports.
 stages:
   fetch:
     matrix:
@@ -9,19 +8,10 @@ stages:
       - datasets.${item.dataset}.fetch
     deps:
       - data
-      - stages/fetch.py
-      - src/tailfold/pipeline/fetch.py
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
-      - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
     outs:
       - work/${item.dataset}/fetch
       - metrics/${item.dataset}/fetch.json
@@ -34,20 +24,12 @@ stages:
       - datasets.${item.dataset}.prepare
     deps:
       - work/${item.dataset}/fetch
-      - stages/prepare.py
-      - src/tailfold/pipeline/prepare.py
-      - src/tailfold/reading
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
     outs:
       - work/${item.dataset}/prepare
       - metrics/${item.dataset}/prepare.json
@@ -58,22 +40,15 @@ stages:
     cmd: python stages/split.py ${item.dataset}
     params:
       - datasets.${item.dataset}.split
+      - datasets.${item.dataset}.encode.features  # for the views in use
     deps:
       - work/${item.dataset}/prepare
-      - stages/split.py
-      - src/tailfold/pipeline/split.py
-      - src/tailfold/splitting
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
     outs:
       - work/${item.dataset}/split
       - metrics/${item.dataset}/split.json
@@ -87,20 +62,12 @@ stages:
     deps:
       - work/${item.dataset}/prepare
       - work/${item.dataset}/split
-      - stages/augment.py
-      - src/tailfold/pipeline/augment.py
-      - src/tailfold/splitting
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
     outs:
       - work/${item.dataset}/augment
       - metrics/${item.dataset}/augment.json
@@ -114,24 +81,14 @@ stages:
     deps:
       - work/${item.dataset}/prepare
       - work/${item.dataset}/augment
-      - stages/encode.py
-      - src/tailfold/pipeline/encode.py
-      - src/tailfold/encoding
-      - src/tailfold/cluster.py
-      - src/tailfold/sealed.py
-      - src/tailfold/devices.py
-      - src/tailfold/progress.py
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
+      - src/tailfold/encoders
+      - src/tailfold/members
     outs:
       - work/${item.dataset}/encode
       - metrics/${item.dataset}/encode.json
@@ -147,29 +104,14 @@ stages:
       - work/${item.dataset}/split
       - work/${item.dataset}/augment
       - work/${item.dataset}/encode
-      - stages/train.py
-      - src/tailfold/pipeline/train.py
-      - src/tailfold/training
-      - src/tailfold/heads
-      - src/tailfold/encoding
-      - src/tailfold/splitting
-      - src/tailfold/tracking
-      - src/tailfold/nested.py
-      - src/tailfold/cluster.py
-      - src/tailfold/sealed.py
-      - src/tailfold/devices.py
-      - src/tailfold/progress.py
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
+      - src/tailfold/encoders
+      - src/tailfold/members
     outs:
       - work/${item.dataset}/train
       - metrics/${item.dataset}/train.json
@@ -188,30 +130,18 @@ stages:
     deps:
       - work/${item.dataset}/prepare
       - work/${item.dataset}/split
-      - work/${item.dataset}/encode/index.json
       - work/${item.dataset}/train
-      - stages/ensemble.py
-      - src/tailfold/pipeline/ensemble.py
-      - src/tailfold/voting
-      - src/tailfold/scoring
-      - src/tailfold/splitting
-      - src/tailfold/encoding/__init__.py
-      - src/tailfold/encoding/spec.py
-      - src/tailfold/prediction/__init__.py
-      - src/tailfold/prediction/confinement.py
-      - src/tailfold/prediction/manifest.py
-      - src/tailfold/sealed.py
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
+      - src/tailfold/encoders
+      - src/tailfold/members
+      - src/tailfold/ensemble
+      - src/tailfold/prediction
+      - src/tailfold/evaluate/scores.py
     outs:
       - work/${item.dataset}/ensemble
       - outputs/${item.dataset}/model
@@ -229,24 +159,17 @@ stages:
       - work/${item.dataset}/fetch/published.json
       - work/${item.dataset}/train/index.json
       - work/${item.dataset}/ensemble
-      - metrics/${item.dataset}/ensemble.json
-      - stages/evaluate.py
-      - src/tailfold/pipeline/evaluate.py
-      - src/tailfold/voting
-      - src/tailfold/scoring
-      - src/tailfold/splitting
-      - src/tailfold/report
-      - stages/checkout.py
-      - src/tailfold/__init__.py
-      - src/tailfold/errors.py
-      - src/tailfold/examples.py
-      - src/tailfold/files.py
-      - src/tailfold/settings
+      - stages
+      - src/tailfold/pipeline
+      - src/tailfold/config
+      - src/tailfold/compute
+      - src/tailfold/data
       - src/tailfold/tasks
-      - src/tailfold/ragged.py
-      - src/tailfold/pipeline/__init__.py
-      - src/tailfold/pipeline/launch.py
-      - src/tailfold/pipeline/stage.py
+      - src/tailfold/encoders
+      - src/tailfold/members
+      - src/tailfold/ensemble
+      - src/tailfold/prediction
+      - src/tailfold/evaluate
     outs:
       - work/${item.dataset}/evaluate
       - outputs/${item.dataset}/predictions.jsonl

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from ablation_rows import Row, Settings, Study
-from tailfold.commands.preset import PARAMS, with_overrides
+from tailfold.pipeline.preset import PARAMS, with_overrides
 from tailfold.errors import TailfoldError
-from tailfold.files import atomic, code_digest, digest, read_json, write_json
-from tailfold.pipeline.stage import Paths, store
-from tailfold.settings.params import parse_params
+from tailfold.compute.files import atomic, code_digest, digest, read_json, write_json
+from tailfold.pipeline.project import Paths, store
+from tailfold.config.params import parse_params
 
 
 @dataclass
@@ -58,7 +58,7 @@ def experiments(trials: list[Trial]) -> list[tuple[list[str], list[Trial]]]:
 
 def run_trials(trials: list[Trial]) -> None:
     for overrides, settled in experiments(trials):
-        command = [sys.executable, "-m", "tailfold.commands.preset", *(f"--set-param={each}" for each in overrides)]
+        command = [sys.executable, "-m", "tailfold.pipeline.preset", *(f"--set-param={each}" for each in overrides)]
         if subprocess.run(command, stdout=sys.stderr).returncode:
             raise TailfoldError("An experiment failed. Mend its cause, and run the same command to resume.")
         study = settled[0].study

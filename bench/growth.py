@@ -21,9 +21,9 @@ import numpy as np
 
 from scratch import run, scratch_project, settings_of
 from tailfold.errors import TailfoldError, short_errors
-from tailfold.examples import Example
-from tailfold.files import write_json_lines
-from tailfold.pipeline.stage import DATASET_STAGES, Paths
+from tailfold.data.dataset import Example
+from tailfold.compute.files import write_json_lines
+from tailfold.pipeline.project import DATASET_STAGES, Paths
 
 Grow = Callable[[list[Example]], list[Example]]
 

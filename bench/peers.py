@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import transformers
 
-from tailfold.devices import DTYPES, best_device, resolve_precision
+from tailfold.compute.devices import DTYPES, best_device, resolve_precision
 from timing import seconds
 
 BATCH_SIZE = 16

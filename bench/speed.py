@@ -20,19 +20,19 @@ import numpy as np
 import peers
 import tailfold
 from scratch import run, scratch_project, settings_of
-from tailfold.devices import KERNEL_CACHES
-from tailfold.encoding.pretrained import resolve
-from tailfold.encoding.trunk import Trunk
+from tailfold.compute.devices import KERNEL_CACHES
+from tailfold.encoders.pretrained import resolve
+from tailfold.encoders.trunk import Trunk
 from tailfold.errors import short_errors
-from tailfold.files import read_json
-from tailfold.heads.network import Network
-from tailfold.pipeline.stage import DATASET_STAGES, Paths
-from tailfold.scoring.answers import Answers
-from tailfold.settings.sections import Ensemble, FeatureSet, LabelRecipe
-from tailfold.splitting.plan import Plan
+from tailfold.compute.files import read_json
+from tailfold.members.neural.network import Network
+from tailfold.pipeline.project import DATASET_STAGES, Paths
+from tailfold.evaluate.scores import Answers
+from tailfold.config.schema import Ensemble, FeatureSet, LabelRecipe
+from tailfold.data.split import Plan
 from tailfold.tasks.candidates import Candidates
-from tailfold.training.loop import fit
-from tailfold.voting.thresholds import fit_thresholds
+from tailfold.members.neural.loop import fit
+from tailfold.ensemble.thresholds import fit_thresholds
 from timing import Runners, race, report, seconds
 
 

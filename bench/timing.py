@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tailfold.devices import best_device
+from tailfold.compute.devices import best_device
 
 # By name: from some rows to the seconds that they took.
 Runners = dict[str, Callable[[Any], float]]

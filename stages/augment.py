@@ -1,4 +1,4 @@
-"""The augment stage. Its work is in src/tailfold/pipeline/augment.py."""
+"""The augment stage. Its work is in src/tailfold/pipeline/data_stages.py."""
 
 import checkout
 

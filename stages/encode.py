@@ -1,4 +1,4 @@
-"""The encode stage. Its work is in src/tailfold/pipeline/encode.py."""
+"""The encode stage. Its work is in src/tailfold/pipeline/training_stages.py."""
 
 import checkout
 

@@ -1,4 +1,4 @@
-"""The ensemble stage. Its work is in src/tailfold/pipeline/ensemble.py."""
+"""The ensemble stage. Its work is in src/tailfold/pipeline/result_stages.py."""
 
 import checkout
 

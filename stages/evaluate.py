@@ -1,4 +1,4 @@
-"""The evaluate stage. Its work is in src/tailfold/pipeline/evaluate.py."""
+"""The evaluate stage. Its work is in src/tailfold/pipeline/result_stages.py."""
 
 import checkout
 

@@ -1,4 +1,4 @@
-"""The prepare stage. Its work is in src/tailfold/pipeline/prepare.py."""
+"""The prepare stage. Its work is in src/tailfold/pipeline/data_stages.py."""
 
 import checkout
 

@@ -1,4 +1,4 @@
-"""The split stage. Its work is in src/tailfold/pipeline/split.py."""
+"""The split stage. Its work is in src/tailfold/pipeline/data_stages.py."""
 
 import checkout
 

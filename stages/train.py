@@ -1,4 +1,4 @@
-"""The train stage. Its work is in src/tailfold/pipeline/train.py."""
+"""The train stage. Its work is in src/tailfold/pipeline/training_stages.py."""
 
 import checkout
 

@@ -92,7 +92,7 @@ class Workspace:
 
     def run(self, dataset, last="evaluate"):
         from tailfold.pipeline.launch import launch
-        from tailfold.pipeline.stage import DATASET_STAGES
+        from tailfold.pipeline.project import DATASET_STAGES
 
         self.save_params()
         for outputs in ("work", "outputs"):  # as DVC does before it runs a stage

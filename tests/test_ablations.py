@@ -3,8 +3,8 @@ import pytest
 from ablation_rows import STUDIES
 from ablation_runs import experiments, plan_trial
 from support import ROOT
-from tailfold.commands.preset import with_overrides
-from tailfold.settings.params import parse_params
+from tailfold.pipeline.preset import with_overrides
+from tailfold.config.params import parse_params
 
 
 @pytest.fixture(autouse=True)

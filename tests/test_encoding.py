@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import SMALL_ENCODER, save_tiny_encoder
-from tailfold.encoding.features import map_features, write_features
-from tailfold.encoding.filling import fill
-from tailfold.encoding.pretrained import load_encoder, resolve
-from tailfold.encoding.store import open_store, store_key
-from tailfold.encoding.trunk import Trunk, shards
-from tailfold.encoding.windows import ID, SPAN, Windower, window_lengths
+from tailfold.encoders.features import map_features, write_features
+from tailfold.encoders.filling import fill
+from tailfold.encoders.pretrained import load_encoder, resolve
+from tailfold.encoders.cache import open_store, store_key
+from tailfold.encoders.trunk import Trunk, shards
+from tailfold.encoders.windows import ID, SPAN, Windower, window_lengths
 from tailfold.errors import TailfoldError
-from tailfold.heads.network import Network
-from tailfold.settings.sections import FeatureSet, LabelRecipe
+from tailfold.members.neural.network import Network
+from tailfold.config.schema import FeatureSet, LabelRecipe
 from tailfold.tasks import MultilabelTask
 
 TEXTS = [["A short one"], ["A rather longer text, to make the batch uneven"], [""]]

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tailfold.errors import TailfoldError
-from tailfold.files import write_json
+from tailfold.compute.files import write_json
 from tailfold.pipeline import fetch
-from tailfold.pipeline.stage import Paths
-from tailfold.settings.sections import Fetch
+from tailfold.pipeline.project import Paths
+from tailfold.config.schema import Fetch
 
 CONTENT = b"text,a\nhello,1\n"
 

@@ -8,12 +8,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.heads.multilabel.losses import bce
-from tailfold.heads.pairs import constraints
-from tailfold.heads.pairs.boundary import ClueAlignment, EmotionGuidance
-from tailfold.heads.pairs.graph import GraphLayer, Nodes
-from tailfold.heads.pairs.layout import Gold, Layout
-from tailfold.tasks.pairs import candidate_pairs
+from tailfold.tasks.multilabel.losses import bce
+from tailfold.tasks.pairs import constraints
+from tailfold.tasks.pairs.boundary import ClueAlignment, EmotionGuidance
+from tailfold.tasks.pairs.graph import GraphLayer, Nodes
+from tailfold.tasks.pairs.layout import Gold, Layout
+from tailfold.tasks.pairs.task import candidate_pairs
 
 documents = st.lists(st.integers(1, 6), min_size=1, max_size=3)
 distances = st.one_of(st.none(), st.integers(0, 4))

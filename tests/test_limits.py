@@ -7,8 +7,8 @@ import pytest
 
 from support import shell
 from tailfold.errors import TailfoldError
-from tailfold.reading.documents import read_documents
-from tailfold.settings.sections import PrepareDocuments
+from tailfold.tasks.pairs.reader import read_documents
+from tailfold.config.schema import PrepareDocuments
 
 
 def document(clauses):

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.heads.multilabel.losses import BalancedLoss
+from tailfold.tasks.multilabel.losses import BalancedLoss
 
 NAMES = ["bce", "focal", "cb", "cb_ntr", "db"]
 

@@ -9,19 +9,19 @@ import safetensors.torch
 import torch
 
 from support import ROOT, SMALL_ENCODER
-from tailfold.devices import best_device
-from tailfold.encoding.dropout import Dropout
-from tailfold.encoding.pretrained import resolve
-from tailfold.encoding.trunk import Trunk
+from tailfold.compute.devices import best_device
+from tailfold.members.neural.head import Dropout
+from tailfold.encoders.pretrained import resolve
+from tailfold.encoders.trunk import Trunk
 from tailfold.errors import TailfoldError
-from tailfold.heads.maximum import projected_maximum
-from tailfold.heads.network import Network
-from tailfold.reading.dataset import read_corpus
-from tailfold.settings.sections import RECIPES, FeatureSet, PrepareDocuments, PrepareRows, Recipe
+from tailfold.members.neural.head import projected_maximum
+from tailfold.members.neural.network import Network
+from tailfold.data.reading import read_corpus
+from tailfold.config.schema import RECIPES, FeatureSet, PrepareDocuments, PrepareRows, Recipe
 from tailfold.tasks.candidates import Candidates
-from tailfold.training.loop import fit, length_grouped_batches
+from tailfold.members.neural.loop import fit, length_grouped_batches
 from tailfold.training.monitor import Monitor
-from tailfold.training.stepper import Stepper, rate_factor
+from tailfold.members.neural.stepper import Stepper, rate_factor
 
 ROWS = (PrepareRows(text="premise", labels="labels", max_rows=16), "arguments.csv")
 STORIES = (PrepareDocuments(max_rows=12), "stories.jsonl")
@@ -185,7 +185,7 @@ def test_a_training_pass_never_reads_a_value_back_from_the_device(case, tiny_enc
     training = Training(tiny_encoder, *CASES[case])
     monkeypatch.setenv("TAILFOLD_DEVICE", "meta")
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: contextlib.nullcontext())
-    monkeypatch.setattr("tailfold.heads.inputs.SpanEmbedder.fit", lambda *_: None)
+    monkeypatch.setattr("tailfold.members.neural.head.SpanEmbedder.fit", lambda *_: None)
     best_device.cache_clear()
     request.addfinalizer(best_device.cache_clear)
     network = Network(training.task, training.recipe, training.spec).train()

@@ -5,11 +5,11 @@ import pytest
 from pydantic import BaseModel
 
 from support import ROOT
-from tailfold.commands import preset
+from tailfold.cli import preset
 from tailfold.errors import TailfoldError
-from tailfold.files import write_json
+from tailfold.compute.files import write_json
 from tailfold.settings import sections
-from tailfold.settings.params import parse_params
+from tailfold.config.params import parse_params
 
 PARAMS = (ROOT / "params.yaml").read_text()
 

@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from support import COMMIT, Workspace, environment, free_port, read_lines, shell, stages_run
-from tailfold.pipeline.stage import DATASET_STAGES
+from tailfold.pipeline.project import DATASET_STAGES
 
 pytestmark = pytest.mark.slow
 LOSS = "datasets.arguments.train.loss"
@@ -100,7 +100,7 @@ def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
 
 def test_a_preset_with_another_loss_reruns_only_training_and_leaves_no_override(clone):
     before = (clone.root / "params.yaml").read_bytes()
-    output = shell(f"python -m tailfold.commands.preset one -S {LOSS}=focal --name focal", clone.root)
+    output = shell(f"python -m tailfold.pipeline.preset one -S {LOSS}=focal --name focal", clone.root)
     assert stages_run(output) == ["train", "ensemble", "evaluate", "publish"]
     assert (clone.root / "params.yaml").read_bytes() == before
     assert "arguments/scores.json" in shell("dvc metrics diff", clone.root)

@@ -13,9 +13,9 @@ import pytest
 
 import tailfold
 from support import Workspace, read_lines, save_tiny_encoder, shell, write_lines
-from tailfold.commands.main import main
+from tailfold.cli.main import main
 from tailfold.errors import TailfoldError
-from tailfold.files import read_json, write_json
+from tailfold.compute.files import read_json, write_json
 
 TEST_FILES = {"arguments": "data/test.csv", "stories": "data/test.jsonl"}
 ANSWERS = {"arguments": "labels", "stories": "pairs"}

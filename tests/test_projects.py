@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from support import ROOT, read_lines, shell, starter_arguments
-from tailfold.commands.language import default_encoder
-from tailfold.commands.main import main
-from tailfold.examples import Example
-from tailfold.settings.params import load_params
+from tailfold.cli.language import default_encoder
+from tailfold.cli.main import main
+from tailfold.data.dataset import Example
+from tailfold.config.params import load_params
 
 GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 

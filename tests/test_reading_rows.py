@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailfold.errors import TailfoldError
-from tailfold.reading.dataset import read_corpus, summarize
-from tailfold.reading.label_cells import label_lists
-from tailfold.reading.lines import Record
-from tailfold.reading.stance import negate
-from tailfold.reading.tables import Expected, read_table
-from tailfold.settings.sections import PrepareRows
+from tailfold.data.reading import read_corpus, summarize
+from tailfold.tasks.multilabel.label_cells import label_lists
+from tailfold.data.records import Record
+from tailfold.tasks.multilabel.stance import negate
+from tailfold.data.tables import Expected, read_table
+from tailfold.config.schema import PrepareRows
 
 ROWS = [
     ("001", 'It says "no"; twice, too', ["login", "slow page"]),

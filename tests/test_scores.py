@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from support import MIRROR, needs_mirror
-from tailfold.scoring.answers import Answers
-from tailfold.scoring.bootstrap import intervals
-from tailfold.scoring.comparison import compare
+from tailfold.evaluate.scores import Answers
+from tailfold.evaluate.scores import intervals
+from tailfold.evaluate.comparison import compare
 from tailfold.tasks import MultilabelTask, PairTask
 
 LABELS = MultilabelTask(["a", "b", "c"])

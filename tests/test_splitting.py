@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailfold.errors import TailfoldError
-from tailfold.examples import Example
-from tailfold.settings.sections import Augment, Split
-from tailfold.splitting.folds import make_plan, stratify
-from tailfold.splitting.joining import choose_parents, join
+from tailfold.data.dataset import Example
+from tailfold.config.schema import Augment, Split
+from tailfold.data.split import make_plan, stratify
+from tailfold.data.augmentation import choose_parents, join
 from tailfold.tasks import MultilabelTask
 
 TASK = MultilabelTask(["common", "rare"])

@@ -12,9 +12,9 @@ import yaml
 
 import tailfold
 from support import ROOT, Workspace, read_lines, shell
-from tailfold.commands.main import main
+from tailfold.cli.main import main
 from tailfold.pipeline.launch import launch
-from tailfold.pipeline.stage import DATASET_STAGES, stores_lock
+from tailfold.pipeline.project import DATASET_STAGES, stores_lock
 
 
 def test_scores_and_predictions_have_their_documented_shape(trained):

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from tailfold.errors import TailfoldError
-from tailfold.tracking.client import open_tracker
+from tailfold.pipeline.tracker import open_tracker
 
 DIES_IN_A_MIGRATION = """
 import os, pathlib, sqlalchemy
-from tailfold.tracking.client import Tracker
+from tailfold.pipeline.tracker import Tracker
 
 seen = []
 

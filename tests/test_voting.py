@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.examples import Example
-from tailfold.ragged import Ragged
-from tailfold.settings.sections import Ensemble, PairEnsemble, Split
-from tailfold.splitting.folds import make_plan
+from tailfold.data.dataset import Example
+from tailfold.data.ragged import Ragged
+from tailfold.config.schema import Ensemble, PairEnsemble, Split
+from tailfold.data.split import make_plan
 from tailfold.tasks import PairTask
 from tailfold.tasks.candidates import Candidates
-from tailfold.voting.election import Election, Voter
-from tailfold.voting.fitting import Fitter
-from tailfold.voting.thresholds import fit_thresholds
-from tailfold.voting.vote import Ballot, Rule
+from tailfold.ensemble.election import Election, Voter
+from tailfold.ensemble.fitting import Fitter
+from tailfold.ensemble.thresholds import fit_thresholds
+from tailfold.ensemble.vote import Ballot, Rule
 
 
 def decide(method, weights, probabilities, at_least_one=False):

@@ -3,7 +3,7 @@ import sys
 import pytest
 import torch
 
-from tailfold.cluster import Cluster
+from tailfold.compute.cluster import Cluster
 from tailfold.errors import TailfoldError
 from tailfold.training import workers
 

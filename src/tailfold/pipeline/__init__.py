@@ -1,1 +1,1 @@
-"""The DVC stages, one module each."""
+"""The shell around the core: DVC stages, MLflow and presets. Only this knows work/ and metrics/."""

@@ -4,17 +4,16 @@ import os
 import shutil
 from pathlib import Path
 
-import requests
-
+from tailfold.compute.files import read_json, sha256, write_json
+from tailfold.config.params import Settings
 from tailfold.errors import TailfoldError, choices
-from tailfold.files import atomic, read_json, sha256, write_json
-from tailfold.pipeline.stage import Paths, project_root, store
-from tailfold.settings.sections import Fetch
+from tailfold.pipeline.project import Paths, cache_folder, project_root
 
 CORPORA = Path("data/corpora.json")
 
 
-def run(paths: Paths, settings: Fetch) -> None:
+def run_fetch(paths: Paths, sections: Settings) -> None:
+    settings = sections.fetch
     wanted = settings.model_dump(exclude={"corpus", "folds"}, exclude_none=True)
     wanted |= {f"fold{number}": name for number, name in enumerate(settings.folds, 1)}
     folder, fetched = paths.work("fetch"), {}
@@ -52,26 +51,21 @@ def corpus_file(corpus: str, name: str) -> Path:
         f"To supply it by hand, save {address} as FOLDER/{corpus}/{name} and set TAILFOLD_MIRROR=FOLDER. "
         f"Its SHA-256 must be {checksums[name]}."
     )
-
-    def verify(path: Path, origin: object) -> None:
-        if sha256(path) != checksums[name]:
-            raise TailfoldError(f"{origin} is not the published file: its checksum differs. {by_hand}")
-
     if mirror := os.environ.get("TAILFOLD_MIRROR"):
         path = project_root() / mirror / corpus / name
         if not path.is_file():
             raise TailfoldError(f"TAILFOLD_MIRROR is set, but there is no {path}. {by_hand}")
-        verify(path, path)
+        if sha256(path) != checksums[name]:
+            raise TailfoldError(f"{path} is not the published file: its checksum differs. {by_hand}")
         return path
-    path = store("downloads") / corpus / name
-    if not (path.is_file() and sha256(path) == checksums[name]):
-        with atomic(path) as scratch:
-            try:
-                response = requests.get(address, timeout=60)
-                response.raise_for_status()
-            except requests.RequestException as error:
-                cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-                raise TailfoldError(f"Could not download {name} ({cause}). {by_hand}") from error
-            scratch.write_bytes(response.content)
-            verify(scratch, address)
-    return path
+    import pooch
+    import requests
+
+    pooch.get_logger().setLevel("ERROR")
+    try:
+        return Path(pooch.retrieve(address, checksums[name], name, cache_folder("downloads") / corpus))
+    except requests.RequestException as error:
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        raise TailfoldError(f"Could not download {name} ({cause}). {by_hand}") from error
+    except ValueError as error:
+        raise TailfoldError(f"{address} is not the published file: its checksum differs. {by_hand}") from error

@@ -1,39 +1,47 @@
 """Start a stage from the command line that DVC runs."""
 
-import importlib
 import os
-import threading
-import time
-from contextlib import suppress
+import pkgutil
 from pathlib import Path
 
 import psutil
 
+from tailfold import __version__
+from tailfold.compute.files import code_digest, write_json
+from tailfold.compute.runtime import exit_with
+from tailfold.config.params import Params, load_params
 from tailfold.errors import TailfoldError, choices, short_errors
-from tailfold.pipeline.stage import Paths
-from tailfold.settings.params import load_params
+from tailfold.pipeline.project import VERSION_FILE, Paths
+
+# The module that has each stage. A stage imports only what it uses.
+_MODULES = {
+    "version": "launch",
+    "fetch": "fetch",
+    **dict.fromkeys(("prepare", "split", "augment"), "data_stages"),
+    **dict.fromkeys(("encode", "train"), "training_stages"),
+    **dict.fromkeys(("ensemble", "evaluate"), "result_stages"),
+    "publish": "publish",
+}
 
 
 def launch(stage: str, dataset: str | None = None) -> None:
     if "DVC_STAGE" in os.environ:
-        threading.Thread(target=_end_with_dvc, daemon=True).start()
+        # A stage that outlived a killed DVC would write over the next run's outputs. A shell may lie between them.
+        exit_with(next(parent.pid for parent in psutil.Process().parents() if not parent.name().endswith("sh")))
     with short_errors():
         # Every stage checks every section, so a slip in a late one fails before any long work.
         params = load_params(Path("params.yaml"))
-        run = importlib.import_module(f"tailfold.pipeline.{stage}").run
+        run = pkgutil.resolve_name(f"tailfold.pipeline.{_MODULES[stage]}:run_{stage}")
         if dataset is None:
             run(params)
         elif dataset in params.datasets:
-            run(Paths(dataset), getattr(params.datasets[dataset], stage))
+            run(Paths(dataset), params.datasets[dataset])
         else:
             raise TailfoldError(f"'{dataset}' is not an active dataset. {choices(dataset, params.datasets)}")
 
 
-def _end_with_dvc() -> None:
-    """A stage that outlived a killed DVC would write over the next run's outputs."""
-    with suppress(psutil.NoSuchProcess):
-        # Some shells stay between DVC and the stage.
-        dvc = next(parent for parent in psutil.Process().parents() if not parent.name().endswith("sh"))
-        while dvc.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    os._exit(1)
+def run_version(params: Params) -> None:
+    """Record which tailfold is installed. In a project made by `tailfold init`, every stage depends on this."""
+    # The split follows the views in use, which an older project's dvc.yaml does not watch.
+    views = {name: own.views for name, own in params.datasets.items() if len(own.prepare.view_names) > 1}
+    write_json(Path(VERSION_FILE), {"version": __version__, "code": code_digest("**/*.py"), "views": views})

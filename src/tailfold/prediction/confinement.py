@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from tailfold.compute.files import read_json
 from tailfold.errors import TailfoldError
-from tailfold.files import read_json
 
 # Through these settings, transformers opens a path or fetches a kernel. An export has none of them.
 _POINTERS = (

@@ -1,43 +1,63 @@
-"""A saved model, ready to predict. It imports neither DVC nor MLflow."""
+"""A trained model, ready to predict. It imports neither DVC nor MLflow."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
-from tailfold.encoding.trunk import Trunk
-from tailfold.examples import Answer, Example
-from tailfold.prediction.inputs import Inputs
-from tailfold.prediction.manifest import read_manifest
-from tailfold.prediction.member import Member
-from tailfold.reading.lines import Record
-from tailfold.settings.sections import RECIPES
-from tailfold.tasks import MultilabelTask, load_task
-from tailfold.tasks.candidates import Candidates
-from tailfold.voting.vote import Ballot, Rule
+from tailfold.compute.files import atomic
+from tailfold.config.schema import TASKS, Recipe
+from tailfold.data.dataset import Answer, Dataset, Example
+from tailfold.data.reading import Reader
+from tailfold.data.records import InMemory, Record
+from tailfold.data.task import Task
+from tailfold.encoders.spec import Spec
+from tailfold.ensemble.vote import ModelScores, WeightedVote
+from tailfold.errors import TailfoldError
+from tailfold.members.fitting import make_member
+from tailfold.prediction.confinement import check_encoder
+from tailfold.prediction.format import Manifest, StoredFeatures, checked_path, damaged, read_manifest
+from tailfold.tasks import load_task, model_reader
 
 # Input is taken in chunks of about this many characters or rows, which bounds the memory.
 _CHUNK_CHARACTERS, _CHUNK_ROWS = 250_000, 4096
 
 
 class Model:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        folder = Path(path)
+    # What `tailfold.fit` found. A model that was loaded from a folder has neither.
+    scores: dict[str, Any] | None = None
+    report: str | None = None
+
+    def __init__(self, folder: str | os.PathLike[str] | TemporaryDirectory[str]) -> None:
+        """A temporary folder lasts as long as the model."""
+        self._owned = folder
+        self.folder = folder = Path(folder.name if isinstance(folder, TemporaryDirectory) else folder).absolute()
         self.manifest = manifest = read_manifest(folder)
-        self.task = load_task(manifest.task)
-        self.inputs = Inputs(manifest)
-        specs = {name: features.located(folder) for name, features in manifest.features.items()}
-        self._members, weights = [], []
-        for name, settings in manifest.members.items():
-            recipe = RECIPES[self.task.name](**settings)
+        self.task, self.reader = task_and_reader(manifest)
+        schema = TASKS[self.task.name]
+        specs = {name: located_spec(features, folder) for name, features in manifest.features.items()}
+        self._members, weights = {}, []
+        for name, stored in manifest.members.items():
+            recipe = schema.neural(**stored.network.model_dump()) if stored.network else Recipe(kind=stored.kind)
+            member = make_member(self.task, recipe, manifest.features[stored.features].view, specs[stored.features])
             models = [model for model in manifest.models if model.member == name]
-            self._members.append(Member(folder, models, self.task, recipe, specs[str(recipe.features)]))
+            paths = [checked_path(folder, model) for model in models]
+            try:
+                self._members[name] = member.load([partial(safetensors.numpy.load_file, path) for path in paths])
+            except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+                raise damaged(paths[0].parent) from error
             weights += [model.weights for model in models]
-        self._rule = Rule(manifest.method, np.array(weights), np.array(manifest.thresholds), manifest.at_least_one)
-        self._trunks = {name: Trunk(spec) for name, spec in specs.items()}
+        self._vote = WeightedVote(
+            manifest.method, np.array(weights), np.array(manifest.thresholds), manifest.at_least_one
+        )
+        self._trunks = {name: _load_trunk(spec) for name, spec in specs.items() if spec}
         self._lock = Lock()  # a server's threads share the model, and a pass through it holds state
 
     def predict(self, texts: Any) -> list[Answer]:
@@ -47,41 +67,94 @@ class Model:
     def predict_proba(self, texts: Any) -> Any:
         """A DataFrame with a column for each label; for pairs, each text's [emotion, cause, score] lists."""
         scores = [line["scores"] for line in self.annotate(texts)]
-        if not isinstance(self.task, MultilabelTask):
-            return scores
-        import pandas as pd
-
-        index = texts.index if isinstance(texts, pd.DataFrame | pd.Series) else None
-        return pd.DataFrame(scores, columns=self.task.labels, index=index)
+        return self.task.probabilities(scores, texts)
 
     def annotate(self, texts: Any) -> list[dict[str, Any]]:
         """For each text, what `tailfold predict` prints: id, answer and scores, and for pairs the clauses."""
-        return [line for _, line in self.stream(self.inputs.from_values(texts))]
+        if isinstance(texts, os.PathLike):
+            return [line for _, line in self.stream(self.reader.records(Path(texts)))]
+        return [line for _, line in self.stream(InMemory("the input", texts).records(self.reader.cells))]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model to a new or empty folder."""
+        target = Path(folder)
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise TailfoldError(f"{target} already exists and is not empty. Name a new folder.")
+        for path in self._files():  # model.json comes last, so a part of a model never passes for one
+            with atomic(target / path.relative_to(self.folder)) as scratch:
+                shutil.copyfile(path, scratch)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the HTML report of the `tailfold.fit` that made this model. It quotes rows of the data."""
+        if self.report is None:
+            raise TailfoldError("Only a model that `tailfold.fit` has just returned has a report.")
+        Path(path).write_text(self.report, encoding="utf-8")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model's files, so a worker needs no shared disk."""
+        files = {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in self._files()}
+        return _from_files, (files,), {"scores": self.scores}
+
+    def _files(self) -> list[Path]:
+        if read_manifest(self.folder) != self.manifest:
+            raise TailfoldError(f"{self.folder} has changed since it was loaded. Load it again.")
+        encoders = {self.folder / own.folder for own in self.manifest.features.values() if own.folder}
+        weights = [self.folder / stored.file for stored in self.manifest.files]
+        return [*weights, *(path for own in encoders for path in own.iterdir()), self.folder / "model.json"]
 
     def stream(self, records: Iterable[Record]) -> Iterator[tuple[Record, dict[str, Any]]]:
-        read = ((record, *self.inputs.example(record, n)) for n, record in enumerate(records, 1))
+        read = ((record, *self.reader.example(record, n)) for n, record in enumerate(records, 1))
         for chunk in _chunks(read):
-            lines = self.predict_examples([example for _, example, _ in chunk])
+            lines = self._lines([example for _, example, _ in chunk])
             yield from ((record, line | shown) for (record, _, shown), line in zip(chunk, lines, strict=True))
 
-    def predict_examples(self, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
+    def _lines(self, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
         # A text with no clause has no candidate to decide.
-        readable = [example for example in examples if self.task.unit_count(example)]
-        lines = self._vote(readable) if readable else iter(())
+        rows = Dataset(self.task, [example for example in examples if self.task.unit_count(example)])
+        lines = self._decide(rows) if rows.examples else iter(())
         for example in examples:
             empty = {"id": example.id, self.task.answer_key: [], "scores": []}
             yield next(lines) if self.task.unit_count(example) else empty
 
-    def _vote(self, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
-        candidates = Candidates(self.task, examples)
-        units = np.arange(candidates.layout.total)
+    def _decide(self, rows: Dataset) -> Iterator[dict[str, Any]]:
+        manifest, units = self.manifest, np.arange(rows.layout.total)
         with self._lock:
             features = {
-                name: trunk.encode([example.views[self.manifest.features[name].view] for example in examples])
-                for name, trunk in self._trunks.items()
+                name: trunk.encode(rows.texts(manifest.features[name].view)) for name, trunk in self._trunks.items()
             }
-            ballots = [Ballot(units, p) for member in self._members for p in member.predict(features[member.features])]
-        return candidates.predictions(*self._rule.decide(ballots, candidates.layout))
+            models = [
+                ModelScores(name, units, values)
+                for name, predict in self._members.items()
+                for values in predict(rows, features.get(manifest.members[name].features))
+            ]
+        decisions, scores = self._vote.decide(models, rows.layout)
+        return map(rows.line, range(len(rows.examples)), rows.answers(decisions), rows.layout.split(scores))
+
+
+def task_and_reader(manifest: Manifest) -> tuple[Task, Reader]:
+    task, views = load_task(manifest.task.model_dump()), [features.view for features in manifest.features.values()]
+    return task, model_reader(TASKS[task.name].prepare(**manifest.reading.model_dump()), task, views)
+
+
+def located_spec(features: StoredFeatures, model: Path) -> Spec | None:
+    """The spec, naming the model's own copy of the encoder if it has one."""
+    if features.folder:
+        check_encoder(model / features.folder)
+    return features.spec and Spec(**features.spec.model_dump()).at(model / features.folder if features.folder else None)
+
+
+def _load_trunk(spec: Spec) -> Any:
+    from tailfold.encoders.trunk import Trunk  # a model with no encoder needs no torch
+
+    return Trunk(spec)
+
+
+def _from_files(files: dict[str, bytes]) -> Model:
+    folder = TemporaryDirectory(prefix="tailfold-")
+    for name, content in files.items():
+        Path(folder.name, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder.name, name).write_bytes(content)
+    return Model(folder)
 
 
 def _chunks(read: Iterable[tuple[Record, Example, Any]]) -> Iterator[list[tuple[Record, Example, Any]]]:

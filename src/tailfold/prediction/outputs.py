@@ -1,7 +1,6 @@
 """Write predictions in the format that a file's name asks for, a row at a time."""
 
 import csv
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -9,11 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from tailfold.compute.files import atomic, write_json_lines
+from tailfold.data.records import Record
 from tailfold.errors import TailfoldError, choices
-from tailfold.files import atomic, write_json_lines
 from tailfold.prediction.model import Model
-from tailfold.reading.lines import Record, as_text
-from tailfold.tasks import MultilabelTask
 
 Predictions = Iterable[tuple[Record, dict[str, Any]]]
 Table = Iterator[list[Any]]  # the header comes first
@@ -31,29 +29,14 @@ def write_predictions(path: Path, model: Model, predictions: Predictions, submis
         elif suffix == ".jsonl":
             write_json_lines(scratch, (line for _, line in predictions))
         else:
-            _TABLE_WRITERS[suffix](scratch, _table(model, predictions))
-
-
-def _table(model: Model, predictions: Predictions) -> Table:
-    texts = model.inputs.columns
-    if isinstance(model.task, MultilabelTask):
-        yield ["id", *texts, "labels", *(f"score:{label}" for label in model.task.labels)]
-        for record, line in predictions:
-            yield [line["id"], *map(record.text, texts), "|".join(line["labels"]), *line["scores"].values()]
-        return
-    dumps = partial(json.dumps, ensure_ascii=False)
-    yield ["id", "text", "pairs", "scores", "clauses"]
-    for record, line in predictions:
-        chosen = [score for *pair, score in line["scores"] if pair in line["pairs"]]
-        text = as_text(record.get("text")) or " ".join(clause["text"] for clause in line["clauses"])
-        yield [line["id"], text, dumps(line["pairs"]), dumps(chosen), dumps(line["clauses"])]
+            _TABLE_WRITERS[suffix](scratch, model.task.table(model.reader.columns, predictions))
 
 
 def _write_submission(path: Path, model: Model, predictions: Predictions) -> None:
     """ValueEval's format: the id, then a 0 or 1 for each label."""
-    if not isinstance(model.task, MultilabelTask):
+    if model.task.answer_key != "labels":
         raise TailfoldError("Only a multi-label model can write a submission. Leave out --submission.")
-    labels = model.task.labels
+    labels = model.task.columns
     rows = ([line["id"], *(int(label in line["labels"]) for label in labels)] for _, line in predictions)
     _write_delimited("\t", path, chain([[model.manifest.reading.id or "id", *labels]], rows))
 

@@ -1,4 +1,4 @@
-"""The loader that `mlflow models serve` calls."""
+"""The loader that `mlflow models serve` calls. Logged models name this module, so it cannot move."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""From users' files to a dataset, and its split into folds."""

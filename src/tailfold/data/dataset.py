@@ -1,0 +1,62 @@
+"""Examples, and a dataset of them, whatever the task."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tailfold.data.ragged import Ragged
+from tailfold.data.task import Task
+
+# What a text is to the encoder: a row's pieces, which it joins with its separator, or a document's clauses.
+Segments = list[str]
+# Label names, or 1-based [emotion, cause] pairs.
+Answer = list[Any]
+
+
+@dataclass
+class Example:
+    id: str
+    views: dict[str, Segments]
+    gold: Answer = field(default_factory=list)
+    part: str = "train"  # the file that it came from: train, valid or test
+    group: str | None = None
+    fold: str | None = None  # a published fold's name
+
+
+@dataclass
+class Dataset:
+    task: Task
+    examples: list[Example]
+    notes: dict[str, Any] = field(default_factory=dict)  # what reading found out, for the summary
+
+    @cached_property
+    def layout(self) -> Ragged:
+        """Where each example's units lie in a (units, columns) matrix over all of them."""
+        return Ragged([self.task.unit_count(example) for example in self.examples])
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self.task.targets(self.examples)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return Dataset(self.task, [self.examples[row] for row in rows.tolist()])
+
+    def texts(self, view: str) -> list[Segments]:
+        return [example.views[view] for example in self.examples]
+
+    def answers(self, decisions: np.ndarray) -> list[Answer]:
+        return list(map(self.task.answer, self.examples, self.layout.split(decisions)))
+
+    def line(self, row: int, answer: Answer, scores: np.ndarray) -> dict[str, Any]:
+        """A row's prediction, as a line of predictions.jsonl."""
+        named = self.task.named_scores(self.examples[row], scores.astype(np.float32).astype(float).round(4))
+        return {"id": self.examples[row].id, self.task.answer_key: answer, "scores": named}
+
+
+def text_keys(example: Example, views: Collection[str] | None = None) -> list[tuple[str, str]]:
+    """Each view's text without differences of case or spacing. Examples that share a key are duplicates."""
+    texts = {view: " ".join(" ".join(example.views[view]).casefold().split()) for view in views or example.views}
+    return [(view, text) for view, text in texts.items() if text]

@@ -1,1 +1,0 @@
-"""From text to the features that heads read."""

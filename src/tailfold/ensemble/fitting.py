@@ -1,0 +1,162 @@
+"""Fit the vote on out-of-fold scores, so that nothing that decides a row has seen that row's labels."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from tailfold.config import schema
+from tailfold.config.schema import BASELINE
+from tailfold.data.dataset import Answer, Dataset
+from tailfold.data.ragged import Ragged
+from tailfold.data.split import Split
+from tailfold.ensemble.vote import ModelScores, WeightedVote, find_collapsed, fit_vote
+from tailfold.members.fitting import FittedMember
+
+VOTE = "vote.model"  # its name beside the members' own, none of which can have it
+# Every example is given an answer when at least this share of the training examples have one.
+_NEARLY_ALL = 0.99
+_SLICES = 5
+# To bound the memory, a vote is fitted on at most this many decisions, and applied to this many at a time.
+_FITTED_ON, _AT_A_TIME = 100_000_000, 2_000_000
+
+
+@dataclass
+class Ensemble:
+    """The vote that ships, fitted on all the out-of-fold scores."""
+
+    vote: WeightedVote
+    models: list[tuple[str, str]]  # the member and the model behind each row of its weights
+    collapsed: list[str]
+
+    def weights(self, model: str) -> np.ndarray:
+        """A model that answers for several folds has all their weight."""
+        return self.vote.weights[[name == model for _, name in self.models]].sum(axis=0)
+
+
+@dataclass
+class Predictions:
+    rows: np.ndarray  # positions among the examples
+    outer_folds: np.ndarray  # the one that decided each row
+    answers: list[Answer]
+    scores: np.ndarray  # (units of those rows, columns); empty for a member alone
+
+
+def fit_ensemble(
+    dataset: Dataset,
+    split: Split,
+    members: Mapping[str, FittedMember],
+    settings: schema.Ensemble,
+    log: Callable[[str], None],
+) -> Ensemble:
+    pool = _Pool(dataset, split, _voters(members), range(len(split.folds)), settings)
+    rows = pool.sample(pool.rows)
+    fell = find_collapsed(pool.scores("validation", rows), pool.targets(rows), settings)
+    models = [(member, model) for member, model, _, _ in pool.entries]
+    if collapsed := [model for (_, model), own in zip(models, fell, strict=True) if own]:
+        log(f"Collapsed, and outvoted by any other model: {', '.join(collapsed)}. Try other learning rates or epochs.")
+    return Ensemble(pool.fit(rows), models, collapsed)
+
+
+def cross_validate(
+    dataset: Dataset, split: Split, members: Mapping[str, FittedMember], settings: schema.Ensemble
+) -> dict[str, dict[str, Predictions]]:
+    """Validation and test predictions of the vote, and of each member and the baseline alone."""
+    teams = {VOTE: _voters(members)} | {name: {name: member} for name, member in members.items()}
+    # Each block's groups are dealt into slices, so that every model has validation rows in each.
+    slices = np.unique(np.column_stack([split.blocks, split.groups]), axis=0, return_inverse=True)[1] % _SLICES
+    found = {}
+    for name, team in teams.items():
+        pools = [_Pool(dataset, split, team, folds, settings) for folds in split.outer_folds()]
+        found[name] = {part: _predict(dataset, pools, part, slices, name == VOTE) for part in ("validation", "test")}
+    return found
+
+
+def _voters(members: Mapping[str, FittedMember]) -> dict[str, FittedMember]:
+    return {name: member for name, member in members.items() if name != BASELINE}
+
+
+class _Pool:
+    """Some members' scores in some folds. Only the labels of rows that those folds do not test on are read."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        split: Split,
+        team: Mapping[str, FittedMember],
+        folds: Collection[int],
+        settings: schema.Ensemble,
+    ) -> None:
+        self.dataset, self.split, self.folds, self.settings = dataset, split, folds, settings
+        self.entries = [
+            (name, model.name, fold, scores)
+            for name, member in team.items()
+            for model in member.models
+            for fold, scores in model.scores().items()
+            if fold in folds
+        ]
+        scored = [[scores.rows for member, _, _, scores in self.entries if member == name] for name in team]
+        # The rows that every member has scored out of fold.
+        self.rows = reduce(np.intersect1d, [np.unique(np.concatenate(own)) for own in scored if own], self.role(None))
+
+    def role(self, role: str | None) -> np.ndarray:
+        """With no role, the rows that train or validate."""
+        blocks = [
+            block
+            for fold in self.folds
+            for own in ([role] if role else ["train", "validate"])
+            for block in self.split.folds[fold][own]
+        ]
+        return np.flatnonzero(np.isin(self.split.blocks, blocks))
+
+    def layout(self, rows: np.ndarray) -> Ragged:
+        return Ragged(self.dataset.layout.counts[rows])
+
+    def targets(self, rows: np.ndarray) -> np.ndarray:
+        return self.dataset.targets[self.dataset.layout.items(rows)]
+
+    def scores(self, part: str, rows: np.ndarray) -> list[ModelScores]:
+        layout, found = self.layout(rows), []
+        for member, _, fold, scores in self.entries:
+            own = scores.rows if part == "validation" else self.split.rows(fold, "test")
+            _, here, there = np.intersect1d(rows, own, assume_unique=True, return_indices=True)
+            found.append(ModelScores(member, layout.items(here), getattr(scores, part)[self.layout(own).items(there)]))
+        return found
+
+    def sample(self, rows: np.ndarray) -> np.ndarray:
+        return rows[:: self.layout(rows).total * len(self.dataset.task.columns) // _FITTED_ON + 1]
+
+    def fit(self, rows: np.ndarray) -> WeightedVote:
+        rows, at_least_one = self.sample(rows), self.settings.at_least_one
+        if at_least_one == "auto":
+            examples = self.dataset.take(self.role("train")).examples
+            at_least_one = sum(bool(example.gold) for example in examples) >= _NEARLY_ALL * len(examples)
+        given = (self.scores("validation", rows), self.targets(rows), self.layout(rows))
+        return fit_vote(*given, self.settings, at_least_one)
+
+    def votes(self, part: str, rows: np.ndarray, slices: np.ndarray) -> Iterator[tuple[np.ndarray, WeightedVote]]:
+        """Groups of `rows`, each with a vote that was fitted without them."""
+        if part == "test" or len(self.rows) >= 2 * len(rows):
+            yield rows, self.fit(np.setdiff1d(self.rows, rows))
+        else:
+            for number in np.unique(slices[rows]):
+                yield rows[slices[rows] == number], self.fit(self.rows[slices[self.rows] != number])
+
+
+def _predict(dataset: Dataset, pools: list[_Pool], part: str, slices: np.ndarray, with_scores: bool) -> Predictions:
+    by_pool = [p.role("test") if part == "test" else np.intersect1d(p.rows, p.role("validate")) for p in pools]
+    rows, columns = np.concatenate(by_pool), len(dataset.task.columns)
+    layout = Ragged(dataset.layout.counts[rows])
+    answers: list[Answer] = [[] for _ in rows]
+    scores = np.zeros((layout.total * with_scores, columns), np.float32)
+    for pool, own, start in zip(pools, by_pool, Ragged(list(map(len, by_pool))).starts, strict=True):
+        for group, vote in pool.votes(part, own, slices):
+            for chunk in np.array_split(group, min(pool.layout(group).total * columns // _AT_A_TIME + 1, len(group))):
+                decisions, values = vote.decide(pool.scores(part, chunk), pool.layout(chunk))
+                positions = start + np.searchsorted(own, chunk)
+                for position, answer in zip(positions.tolist(), dataset.take(chunk).answers(decisions), strict=True):
+                    answers[position] = answer
+                if with_scores:
+                    scores[layout.items(positions)] = values
+    return Predictions(rows, Ragged(list(map(len, by_pool))).owners(), answers, scores)

@@ -1,0 +1,43 @@
+"""Choose decision thresholds on validation scores: fixed, one for all labels, or one for each."""
+
+import numpy as np
+
+from tailfold.config.schema import Ensemble
+from tailfold.data.task import precision_recall_f1
+
+_STEPS = 200
+GRID = np.arange(1, _STEPS) / _STEPS
+
+
+def threshold_curves(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """Each column's precision, recall and F1 at each threshold of the grid, as (thresholds, columns)."""
+    columns = scores.shape[1]
+    bins = (scores * _STEPS).astype(np.int64).clip(0, _STEPS - 1) * columns + np.arange(columns)
+
+    def at_or_above(chosen: np.ndarray) -> np.ndarray:
+        counts = np.bincount(chosen, minlength=_STEPS * columns).reshape(_STEPS, columns)
+        return counts[::-1].cumsum(axis=0)[::-1][1:]
+
+    return precision_recall_f1(at_or_above(bins[targets]), at_or_above(bins.ravel()), targets.sum(axis=0))
+
+
+def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) -> np.ndarray:
+    from scipy.ndimage import gaussian_filter1d
+
+    positives = targets.sum(axis=0)
+    if settings.thresholds == "fixed" or not positives.any():
+        return np.full(len(positives), settings.threshold)
+    # The exact peak of an F1 curve is mostly noise; the peak of the smoothed curve carries over better.
+    curves = gaussian_filter1d(threshold_curves(scores, targets)["f1"], sigma=4, axis=0, mode="nearest")
+    shared = _peak(curves.sum(axis=1))
+    if settings.thresholds == "global":
+        return np.full(len(positives), shared)
+    own = np.array([_peak(curve) for curve in curves.T])
+    trust = positives / np.maximum(positives + settings.shrinkage, 1e-9)
+    return (trust * own + (1 - trust) * shared).round(4)
+
+
+def _peak(curve: np.ndarray) -> float:
+    """The middle of the best thresholds, which leaves the widest margin when classes separate."""
+    best = np.flatnonzero(curve >= curve.max() - 1e-9)
+    return float(GRID[best[len(best) // 2]])

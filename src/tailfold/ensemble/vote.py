@@ -1,0 +1,108 @@
+"""PAI's weighted vote: its weights and thresholds, and deciding by them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tailfold.config.schema import Ensemble
+from tailfold.data.ragged import Ragged
+from tailfold.data.task import precision_recall_f1
+from tailfold.ensemble.thresholds import fit_thresholds
+
+
+@dataclass
+class ModelScores:
+    """One model's scores for some of the units that are being decided."""
+
+    member: str
+    units: np.ndarray
+    values: np.ndarray  # (len(units), columns)
+
+
+@dataclass
+class WeightedVote:
+    method: Literal["average", "vote"]
+    weights: np.ndarray  # (models, columns)
+    thresholds: np.ndarray  # (columns,)
+    at_least_one: bool
+
+    def decide(self, models: Sequence[ModelScores], layout: Ragged) -> tuple[np.ndarray, np.ndarray]:
+        """Decisions, and the weighted mean probabilities, each (units, columns)."""
+        scores = self.mean(models, [model.values for model in models], layout.total)
+        if self.method == "vote":
+            ayes = self.mean(models, [model.values >= self.thresholds for model in models], layout.total)
+            decisions = ayes > 0.5 + 1e-9  # a tie is off, whichever way it rounds
+        else:
+            decisions = scores >= self.thresholds
+        return with_best(decisions, scores, layout) if self.at_least_one else decisions, scores
+
+    def mean(self, models: Sequence[ModelScores], values: Sequence[np.ndarray], units: int) -> np.ndarray:
+        totals, weights = np.zeros((2, units, len(self.thresholds)))
+        # The floor makes all-zero weights equal ones, among whichever models score a unit.
+        for model, value, weight in zip(models, values, self.weights.clip(min=1e-12), strict=True):
+            totals[model.units] += weight * value
+            weights[model.units] += weight
+        return np.divide(totals, weights, out=totals, where=weights > 0)
+
+
+def fit_vote(
+    models: Sequence[ModelScores], targets: np.ndarray, layout: Ragged, settings: Ensemble, at_least_one: bool
+) -> WeightedVote:
+    """`models` are out-of-fold scores for `targets`."""
+
+    def as_decided(model: ModelScores) -> ModelScores:
+        """Where every example gets an answer, its best candidate is on at any threshold."""
+        if not (at_least_one and len(model.units)):
+            return model
+        examples = Ragged(np.unique(layout.owners()[model.units], return_counts=True)[1])
+        best = with_best(np.zeros(model.values.shape, bool), model.values, examples)
+        return ModelScores(model.member, model.units, np.where(best, 1, model.values))
+
+    # Each model's own yes or no needs thresholds before there can be weights.
+    thresholds = _thresholds(models, targets, settings)
+    collapsed = _collapsed(models, targets, thresholds)
+    sound = np.flatnonzero(~collapsed | collapsed.all()).tolist()
+    own = [as_decided(models[number]) for number in sound]
+    if at_least_one or len(sound) < len(models):
+        thresholds = _thresholds(own, targets, settings)
+    weights = np.zeros((len(models), len(thresholds)))
+    # The floor keeps a sound model above a collapsed one, even on a label that it never gets right.
+    weights[sound] = 1 if settings.weights == "equal" else np.clip([_f1(m, targets, thresholds) for m in own], 1e-6, 1)
+    vote = WeightedVote(settings.method, weights, thresholds, at_least_one)
+    if vote.method == "average":
+        units = np.unique(np.concatenate([model.units for model in own]))
+        mean = vote.mean(models, [model.values for model in models], layout.total)[units]
+        vote.thresholds = _thresholds([as_decided(ModelScores("", units, mean))], targets, settings)
+    return vote
+
+
+def find_collapsed(models: Sequence[ModelScores], targets: np.ndarray, settings: Ensemble) -> np.ndarray:
+    """Which models had something to find, and said no to everything, or the same to everything."""
+    return _collapsed(models, targets, _thresholds(models, targets, settings))
+
+
+def with_best(decisions: np.ndarray, scores: np.ndarray, layout: Ragged) -> np.ndarray:
+    """Turn on the highest-scoring candidate of each example that has none."""
+    empty = ~np.logical_or.reduceat(decisions.any(axis=1), layout.starts)
+    units = np.lexsort((-scores.max(axis=1), layout.owners()))[layout.starts][empty]
+    decisions[units, scores[units].argmax(axis=1)] = True
+    return decisions
+
+
+def _collapsed(models: Sequence[ModelScores], targets: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    def says_nothing(values: np.ndarray) -> bool:
+        return (len(values) > 1 and np.ptp(values, axis=0).max() < 0.01) or bool((values < thresholds).all())
+
+    return np.array([targets[model.units].any() and says_nothing(model.values) for model in models])
+
+
+def _thresholds(models: Sequence[ModelScores], targets: np.ndarray, settings: Ensemble) -> np.ndarray:
+    scores = np.concatenate([model.values for model in models])
+    return fit_thresholds(scores, targets[np.concatenate([model.units for model in models])], settings)
+
+
+def _f1(model: ModelScores, targets: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    said, gold = model.values >= thresholds, targets[model.units]
+    return precision_recall_f1((said & gold).sum(axis=0), said.sum(axis=0), gold.sum(axis=0))["f1"]

@@ -1,0 +1,1 @@
+"""Scores against the gold answers, how far to trust them, and the report."""

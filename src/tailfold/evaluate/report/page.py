@@ -1,0 +1,47 @@
+"""Put an evaluation into one HTML file that needs no network."""
+
+import inspect
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from tailfold.evaluate.evaluation import Evaluation
+from tailfold.evaluate.report.charts import charts
+from tailfold.evaluate.terminal import figure
+
+
+def render_report(name: str, evaluation: Evaluation, published: Sequence[dict[str, Any]] = ()) -> str:
+    """The task's own folder has the parts of the page that show its mistakes."""
+    task, shown = evaluation.dataset.task, evaluation.shown
+    validation = {row["name"]: row["f1"] for row in evaluation.vote["validation"].scorer.breakdown()}
+    rows = [
+        {**row, "validation_f1": validation.get(row["name"]), "threshold": evaluation.thresholds.get(row["name"])}
+        for row in shown.scorer.breakdown()
+    ]
+    mistakes, mistake_count = task.mistakes(shown.rows, shown.decisions, shown.predictions.scores)
+    loader = jinja2.FileSystemLoader([Path(__file__).parent / "assets", Path(inspect.getfile(type(task))).parent])
+    page = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("report.html")
+    return page.render(
+        name=name,
+        figure=figure,
+        evaluation=evaluation,
+        task=task,
+        published=published,
+        rows=rows,
+        thirds=_thirds(rows),
+        charts=charts(evaluation),
+        shown=mistakes,
+        mistake_count=mistake_count,
+        plotly=get_plotlyjs(),
+    )
+
+
+def _thirds(rows: list[dict[str, Any]]) -> dict[str, float] | None:
+    """The mean F1 of the commonest and of the rarest third of the labels."""
+    scores = [row["f1"] for row in sorted(rows, key=lambda row: -row["support"]) if row["support"]]
+    third = len(scores) // 3
+    return {"count": third, "common": fmean(scores[:third]), "rare": fmean(scores[-third:])} if third else None

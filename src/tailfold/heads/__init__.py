@@ -1,1 +1,0 @@
-"""The trainable networks and their losses, one package a task."""

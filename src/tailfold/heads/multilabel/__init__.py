@@ -1,1 +1,0 @@
-"""PAI's classifier and its balanced losses."""

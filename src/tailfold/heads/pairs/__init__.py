@@ -1,1 +1,0 @@
-"""JCB's graph network, constrained learning and boundary adjusting."""

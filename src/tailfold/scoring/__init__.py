@@ -1,1 +1,0 @@
-"""Scores against the gold answers, and how far to trust them."""

@@ -1,1 +1,0 @@
-"""The parameters of params.yaml: their schema, and loading them."""

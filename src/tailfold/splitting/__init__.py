@@ -1,1 +1,0 @@
-"""Which rows train, validate and test in each fold."""

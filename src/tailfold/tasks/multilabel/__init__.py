@@ -1,0 +1,1 @@
+"""Multi-label classification, after PAI: reader, views, head, losses and scores."""

@@ -1,0 +1,1 @@
+"""Emotion-cause pair extraction, after JCB: reader, graph network, constraints and scores."""

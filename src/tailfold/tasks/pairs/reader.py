@@ -1,0 +1,145 @@
+"""Read documents with emotion-cause pairs: JSON Lines, or the ECPE corpus's text format."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Self
+
+from tailfold.config.schema import PrepareDocuments
+from tailfold.data.dataset import Dataset, Example
+from tailfold.data.limits import check_candidates, check_labelled_file, check_text
+from tailfold.data.reading import identify
+from tailfold.data.records import (
+    STANDARD_INPUT,
+    InMemory,
+    Record,
+    Source,
+    as_text,
+    json_records,
+    open_text,
+    record_id,
+    source_name,
+    text_cell,
+)
+from tailfold.data.tables import Expected, read_table
+from tailfold.errors import brief
+from tailfold.tasks.pairs.clauses import normalize, split_clauses
+from tailfold.tasks.pairs.task import PairTask
+
+_HEADING = re.compile(r"(\S+)\s+([0-9]{1,6})")
+_PAIR = re.compile(r"\(\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*\)")
+
+
+class DocumentReader:
+    def __init__(self, settings: PrepareDocuments, task: object = None, views: object = None) -> None:
+        self.settings, self.columns = settings, ["text"]
+
+    @classmethod
+    def for_training(cls, settings: PrepareDocuments, files: object) -> Self:
+        return cls(settings)
+
+    def read(self, source: Source, labels_file: Source | None = None) -> tuple[list[Example], list[Record]]:
+        check_labelled_file(source)
+        records = list(source.records() if isinstance(source, InMemory) else document_records(source))
+        examples = identify(records, self.settings)
+        for example, record in zip(examples, records, strict=True):
+            clauses = given_clauses(record)
+            check_candidates(record, len(clauses), self.settings.max_distance)
+            example.views = {"text": normalize(clauses)}
+            example.gold = _pairs(record, len(clauses))
+        return examples, records
+
+    def dataset(self, examples: list[Example]) -> Dataset:
+        return Dataset(PairTask(self.settings.max_distance), examples)
+
+    def records(self, path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
+        if path == STANDARD_INPUT or path.suffix.lower() == ".txt":
+            return document_records(path, plain_lines=True)
+        return read_table(path, Expected(self.columns, columns, plain_lines=True))
+
+    def cells(self, record: Record, value: Any) -> dict[str, Any]:
+        return {"clauses": list(value)} if isinstance(value, list | tuple) else {"text": text_cell(record, value)}
+
+    def example(self, record: Record, position: int) -> tuple[Example, dict[str, Any]]:
+        if record.get("clauses") is None:
+            raw = record.require("text")
+            text = raw if isinstance(raw, str) else record.text("text")  # unstripped, or the offsets would shift
+            check_text(record, [text])
+            spans = split_clauses(text)
+        else:
+            text, spans = "", []
+            for clause in given_clauses(record):
+                spans.append((len(text), len(text) + len(clause)))
+                text += f"{clause} "
+        clauses = [text[start:end] for start, end in spans]
+        check_text(record, clauses)
+        check_candidates(record, len(clauses), self.settings.max_distance)
+        shown = [{"text": text[start:end], "start": start, "end": end} for start, end in spans]
+        return Example(record_id(record, self.settings.id, position), {"text": normalize(clauses)}), {"clauses": shown}
+
+
+def document_records(path: Path, plain_lines: bool = False) -> Iterator[Record]:
+    """With `plain_lines`, a file in neither format holds one raw text a line."""
+    with open_text(path) as file:
+        head = list(islice(file, 30))
+        lines, start = chain(head, file), "".join(head).lstrip()
+        if path.suffix.lower() in (".jsonl", ".json") or start.startswith("{"):
+            yield from json_records(lines, source_name(path))
+        elif plain_lines and not re.match(rf"{_HEADING.pattern}\s+(\(|1,)", start):
+            yield from (Record(source_name(path), row, {"text": line}) for row, line in enumerate(lines, 1))
+        else:
+            yield from corpus_records(lines, source_name(path))
+
+
+def given_clauses(record: Record) -> list[str]:
+    clauses = record.require("clauses")
+    if not (isinstance(clauses, list) and clauses and all(isinstance(clause, str) for clause in clauses)):
+        raise record.fault(f"clauses is {brief(clauses)}. Give a list of one or more texts.")
+    check_text(record, clauses)
+    return clauses
+
+
+def _pairs(record: Record, clauses: int) -> list[list[int]]:
+    pairs = record.require("pairs")
+    if not (isinstance(pairs, list) and all(map(_is_pair, pairs))):
+        raise record.fault(f"pairs is {brief(pairs)}. Write [[emotion, cause], ...], or [] for none.")
+    for pair in pairs:
+        if not all(1 <= int(number) <= clauses for number in pair):
+            raise record.fault(f"the pair {pair} points outside its document. Number clauses from 1 to {clauses}.")
+    return [list(pair) for pair in sorted({(int(emotion), int(cause)) for emotion, cause in pairs})]
+
+
+def _is_pair(pair: Any) -> bool:
+    return isinstance(pair, list) and len(pair) == 2 and all(re.fullmatch(r"-?\d{1,9}", as_text(n)) for n in pair)
+
+
+def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
+    """A document is `id clause_count`, a line of pairs, then `number,category,keyword,text` for each clause."""
+    filled = (Record(source, row, {"line": line.strip()}) for row, line in enumerate(lines, 1) if line.strip())
+    for start in filled:
+        if not (heading := _HEADING.fullmatch(start.cells["line"])):
+            raise start.fault(
+                f"{brief(start.cells['line'])} should be a document's id and clause count. "
+                "Check the count of the document before it."
+            )
+        count, pairs = int(heading[2]), []
+        body = list(islice(filled, 1))
+        if body and body[0].cells["line"].startswith("("):  # a document with no pair may leave the line empty
+            line = body.pop()
+            if _PAIR.sub("", line.cells["line"]).strip(", \t") not in ("", "()"):
+                raise line.fault(f"{brief(line.cells['line'])} should be pairs, such as (3,2), (3,4).")
+            pairs = [[int(emotion), int(cause)] for emotion, cause in _PAIR.findall(line.cells["line"])]
+        body += islice(filled, max(count - len(body), 0))
+        if len(body) != count:
+            raise start.fault(f"the document should have {count} clauses, but has {len(body)}. Fix the count.")
+        clauses = [_clause_text(line, number) for number, line in enumerate(body, 1)]
+        yield Record(source, start.row, {"id": heading[1], "clauses": clauses, "pairs": pairs})
+
+
+def _clause_text(line: Record, number: int) -> str:
+    # The category and the keyword are gold annotation, and go no further than this.
+    fields = line.cells["line"].split(",", 3)
+    if len(fields) < 4 or fields[0].strip() != str(number):
+        raise line.fault(f"{brief(line.cells['line'])} should be `{number},category,keyword,text`.")
+    return fields[3]

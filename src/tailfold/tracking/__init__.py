@@ -1,1 +1,0 @@
-"""Recording runs in MLflow."""

@@ -1,1 +1,0 @@
-"""Fitting one network per member and fold."""

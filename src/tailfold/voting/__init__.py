@@ -1,1 +1,0 @@
-"""From many models' probabilities to one decision."""
