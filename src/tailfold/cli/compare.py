@@ -110,5 +110,5 @@ def _verdict(validation: Comparison, first: str, second: str) -> str:
     }[change.verdict]
     return (
         f"Verdict: on validation {measure}, {finding}.\n"
-        "Each side is one seed, so the intervals leave out training noise. To see it, compare two values of train.seed."
+        "Each side is one seed, so the intervals leave out training noise. To see it, compare two values of split.seed."
     )

@@ -14,6 +14,8 @@ import yaml
 
 from tailfold.cli.inspect import describe, given, read_given
 from tailfold.compute.files import PACKAGE
+from tailfold.config.checking import check
+from tailfold.config.params import parse_params
 from tailfold.config.schema import FILE_OPTIONS, READING_OPTIONS, TASKS
 from tailfold.data.dataset import Dataset
 from tailfold.data.reading import summarize
@@ -31,10 +33,13 @@ def init(options: Namespace) -> None:
     dataset, _ = read_given(options)
     print(describe(summarize(dataset)))
     name = re.sub(r"[^\w-]+", "_", folder.name).lstrip("-") or "dataset"
+    task = TASKS[options.task]
     settings = {
         "name": name,
         "prepare": given(options, READING_OPTIONS),
-        "recipe": TASKS[options.task].neural(),
+        "labels": options.task == "multilabel",
+        "recipe": task.neural(),
+        "features": check(task.encode, {"features": {"main": {"encoder": ""}}}, "").features["main"],
         "folds": default_folds(dataset, ["text"]),
         "encoder": _encoder(options.encoder, dataset),
     }
@@ -73,6 +78,7 @@ def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> N
         ".gitignore": templates.get_template("gitignore").render(),
         "dvc.yaml": project_pipeline(),
     }
+    parse_params(content["params.yaml"])
     for name, text in content.items():
         (folder / name).write_text(text, encoding="utf-8")
     dvc = [sys.executable, "-m", "dvc"]

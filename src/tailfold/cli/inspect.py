@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from tailfold.config.params import check
+from tailfold.config.checking import check
 from tailfold.config.schema import FILE_OPTIONS, READING_OPTIONS, TASKS, Prepare
 from tailfold.data.dataset import Dataset
 from tailfold.data.reading import summarize

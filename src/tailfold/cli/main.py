@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", "make a git and DVC project for a labelled file")
     init.add_argument("folder", type=Path, help="a new folder; the dataset takes its name")
     init.add_argument("--train", type=Path, required=True, metavar="FILE", help="the training file")
-    init.add_argument("--encoder", help="a Hugging Face name or a folder (default: by the text's language)")
+    init.add_argument("--encoder", help="a Hugging Face name, a folder, or none (default: by the text's language)")
     _dataset_options(init)
 
     predict = command("predict", "label new texts with a saved model", takes_model=True)
@@ -73,6 +73,7 @@ def _dataset_options(parser: argparse.ArgumentParser) -> None:
     add("--text", action="append", metavar="COLUMN", help="a text column; repeat for several (default: text)")
     _label_options(parser)
     add("--label-names", type=Path, metavar="FILE", help="for numbered labels: one name a line, from 0")
+    add("--label-descriptions", type=Path, metavar="FILE", help="a table of `label` and `description`, or JSON")
     add("--id", metavar="COLUMN", help="the rows' ids (default: a column named id, or the row numbers)")
     add("--group", metavar="COLUMN", help="rows that share this column's value stay in one fold")
     add("--valid", type=Path, metavar="FILE", help="a validation file")

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
 from tailfold.config import schema
+from tailfold.config.checking import check, require
+from tailfold.config.members import parse_train
 from tailfold.config.schema import BASELINE, Name, Recipe, Section
-from tailfold.errors import TailfoldError, brief, choices
-
-S = TypeVar("S", bound=BaseModel)
+from tailfold.errors import TailfoldError
 
 
 class _File(Section):
@@ -26,14 +25,10 @@ class _Stages(Section):
     prepare: dict[str, Any]
     split: schema.Split
     augment: schema.Augment
-    encode: schema.Encode
+    encode: dict[str, Any]
     train: dict[str, Any]
     ensemble: dict[str, Any]
     evaluate: schema.Evaluate
-
-
-class _Members(Section):
-    members: dict[Name, dict[str, Any] | None] = {}
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,7 @@ def parse_params(content: bytes | str) -> Params:
     try:
         file = check(_File, yaml.safe_load(content), "")
         for name in file.active:
-            _require(name, file.datasets, "active")
+            require(name, file.datasets, "active")
         datasets = {name: parse_settings(file.datasets[name], f"datasets.{name}.") for name in file.active}
     except (TailfoldError, yaml.YAMLError) as error:
         raise TailfoldError(f"params.yaml: {error}") from None
@@ -91,47 +86,38 @@ def parse_params(content: bytes | str) -> Params:
 
 
 def parse_prepare(raw: dict[str, Any], key: str) -> schema.Prepare:
-    _require(task := raw.get("task", "multilabel"), schema.TASKS, f"{key}.task")
+    require(task := raw.get("task", "multilabel"), schema.TASKS, f"{key}.task")
     return check(schema.TASKS[task].prepare, raw, key)
 
 
 def parse_settings(raw: dict[str, Any], prefix: str = "") -> Settings:
     """`prefix` leads to these sections in messages."""
     stages = check(_Stages, raw, prefix.rstrip("."))
-    prepare, features = parse_prepare(stages.prepare, f"{prefix}prepare"), stages.encode.features
+    prepare = parse_prepare(stages.prepare, f"{prefix}prepare")
     task = schema.TASKS[prepare.task]
-    for name, own in features.items():
-        _require(own.view, prepare.view_names, f"{prefix}encode.features.{name}.view")
-    members = _members(stages.train, task, features, f"{prefix}train")
-    members[BASELINE] = Recipe(kind=task.baseline, features=next(iter(members.values())).features)
-    train = schema.Train(members, {name: features[str(recipe.features)].view for name, recipe in members.items()})
+    encode = check(task.encode, stages.encode, f"{prefix}encode")
+    for name, own in encode.features.items():
+        require(own.view, prepare.view_names, f"{prefix}encode.features.{name}.view")
+    train = parse_train(stages.train, task, encode.features, f"{prefix}train")
     _check_augment(stages.augment, prepare, train, f"{prefix}augment")
-    ensemble = check(task.ensemble, stages.ensemble, f"{prefix}ensemble")
-    return Settings(**{**dict(stages), "prepare": prepare, "train": train, "ensemble": ensemble})
+    ensemble = _parse_ensemble(stages.ensemble, task, f"{prefix}ensemble")
+    return Settings(**{**dict(stages), "prepare": prepare, "encode": encode, "train": train, "ensemble": ensemble})
 
 
-def _members(
-    train: dict[str, Any], task: schema.TaskSchema, features: dict[str, schema.FeatureSet], key: str
-) -> dict[str, Recipe]:
-    shared = {name: value for name, value in train.items() if name != "members"}
-    check(task.neural, shared, key)
-    listed = check(_Members, {"members": train.get("members") or {}}, key).members
-    members: dict[str, Recipe] = {}
-    for name, given in (listed or dict.fromkeys(features)).items():
-        own, where = dict(given or {}), f"{key}.members.{name}"
-        _require(kind := own.get("kind", "neural"), ["neural", *task.kinds, task.baseline], f"{where}.kind")
-        only = name if name in features else next(iter(features)) if len(features) == 1 else None
-        own["features"] = own.get("features") or shared.get("features") or only
-        members[name] = check(task.neural, shared | own, where) if kind == "neural" else check(Recipe, own, where)
-        _require(members[name].features, features, f"{where}.features")
-    return members
+def _parse_ensemble(raw: dict[str, Any], task: schema.TaskSchema, key: str) -> schema.Ensemble:
+    # These belong to PAI's vote, so a section that sets one and names no method means that vote.
+    weighted = [name for name in ("weights", "shrinkage") if name in raw]
+    ensemble = check(task.ensemble, ({"method": "average"} if weighted else {}) | raw, key)
+    if weighted and ensemble.method == "calibrated":
+        raise TailfoldError(f"{key}.{weighted[0]} has no effect on the calibrated vote. Remove it.")
+    return ensemble
 
 
 def _check_augment(augment: schema.Augment, prepare: schema.Prepare, train: schema.Train, key: str) -> None:
     if augment.min_share and prepare.task != "multilabel":
         raise TailfoldError(f"{key}.min_share: only multi-label rows can be joined. Set it to 0.")
     for view in [] if augment.views == "all" else augment.views:
-        _require(view, prepare.view_names, f"{key}.views")
+        require(view, prepare.view_names, f"{key}.views")
         if augment.min_share and view not in train.views.values():
             raise TailfoldError(
                 f"{key}.views: no member reads '{view}', so its joined rows would train nothing. "
@@ -145,40 +131,3 @@ def flatten(nested: Mapping[str, Any], separator: str, rename: Callable[[str], s
             yield from ((rename(key) + separator + inner, leaf) for inner, leaf in flatten(value, separator, rename))
         else:
             yield rename(key), value
-
-
-def _require(value: object, valid: Any, key: str) -> None:
-    if value not in list(valid):
-        raise TailfoldError(f"{key}: {brief(value)} is not known. {choices(value, valid)}")
-
-
-def check(section: type[S], raw: Any, key: str) -> S:
-    try:
-        return section.model_validate(raw)
-    except ValidationError as error:
-        # A misspelt key also makes its right spelling missing; the misspelling is the cause.
-        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    path, owner = _locate(section, raw, faults[0]["loc"])
-    where = ".".join(filter(None, [key, *path])) or "the file"
-    if faults[0]["type"] == "extra_forbidden":
-        raise TailfoldError(f"{where}: unknown parameter. {choices(path[-1], owner.model_fields)}")
-    if faults[0]["type"] == "missing":
-        raise TailfoldError(f"{where}.{faults[0]['loc'][-1]} is missing. Add it.")
-    # A union reports one fault for each of its alternatives.
-    wanted = [fault["msg"] for fault in faults if _locate(section, raw, fault["loc"])[0] == path]
-    raise TailfoldError(f"{where}: {brief(faults[0]['input'])} is not valid. {'; or: '.join(wanted)}.")
-
-
-def _locate(section: Any, raw: Any, location: tuple[int | str, ...]) -> tuple[list[str], Any]:
-    """The keys that lead to a fault, without pydantic's own steps, and the section that holds the last one."""
-    path, owner = [], section
-    for step in location:
-        if not (isinstance(raw, dict) and step in raw):
-            break
-        path.append(str(step))
-        raw, owner = raw[step], section
-        if step in section.model_fields:
-            annotation = section.model_fields[step].annotation
-            nested = [kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields")]
-            section = nested[0] if nested else section
-    return path, owner

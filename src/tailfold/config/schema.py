@@ -37,6 +37,7 @@ class Fetch(Section):
     valid_labels: str | None = None
     test_labels: str | None = None
     label_names: str | None = None
+    label_descriptions: str | None = None
     folds: Strings = []
 
 
@@ -107,10 +108,22 @@ class FeatureSet(Section):
     trainable_layers: NonNegativeInt | Literal["all"] = 0
     max_tokens: Annotated[int, Field(ge=16)] = 512
 
+    @property
+    def has_encoder(self) -> bool:
+        return self.encoder.lower() != "none"
+
+
+class LabelFeatureSet(FeatureSet):
+    token_layer: int | Literal["auto"] | None = None
+
 
 class Encode(Section):
     precision: Literal["auto", "fp32"] = "auto"
     features: Annotated[dict[Name, FeatureSet], Field(min_length=1)]
+
+
+class LabelEncode(Encode):
+    features: Annotated[dict[Name, LabelFeatureSet], Field(min_length=1)]  # type: ignore[assignment]
 
 
 class Recipe(Section):
@@ -171,21 +184,24 @@ class Train:
 
 
 class Ensemble(Section):
-    method: Literal["average", "vote"] = "average"
+    method: Literal["calibrated", "average", "vote"] = "calibrated"
     weights: Literal["f1", "equal"] = "f1"
     thresholds: Literal["fixed", "global", "per_label"] = "per_label"
     threshold: Share = 0.5
     shrinkage: Weight = 30
-    at_least_one: bool | Literal["auto"] = False
+    at_least_one: bool | Literal["auto"] = "auto"
+    one_label: bool | Literal["auto"] = "auto"
 
 
 class PairEnsemble(Ensemble):
+    method: Literal["average", "vote"] = "average"
     thresholds: Literal["fixed", "global"] = "global"
-    at_least_one: bool | Literal["auto"] = "auto"
+    one_label: Literal[False] = False
 
 
 class Evaluate(Section):
     score_test: bool = True
+    all_scores: bool = False
 
 
 class Publish(Section):
@@ -197,13 +213,18 @@ class TaskSchema:
     """What differs by task."""
 
     prepare: type[Prepare]
+    encode: type[Encode]
     neural: type[Neural]
     ensemble: type[Ensemble]
     baseline: str  # the kind of member that the model is measured against
-    kinds: tuple[str, ...] = ()  # the other kinds of member, apart from neural
+    # The default kinds of member: those that read a view's words, and those that read a frozen encoder's vectors.
+    over_words: tuple[str, ...] = ()
+    over_vectors: tuple[str, ...] = ()
 
 
 TASKS = {
-    "multilabel": TaskSchema(PrepareRows, LabelRecipe, Ensemble, "tfidf"),
-    "ecpe": TaskSchema(PrepareDocuments, PairRecipe, PairEnsemble, "position"),
+    "multilabel": TaskSchema(
+        PrepareRows, LabelEncode, LabelRecipe, Ensemble, "svm", ("words", "names"), ("kernel", "similarity")
+    ),
+    "ecpe": TaskSchema(PrepareDocuments, Encode, PairRecipe, PairEnsemble, "position"),
 }

@@ -50,9 +50,9 @@ class Dataset:
     def answers(self, decisions: np.ndarray) -> list[Answer]:
         return list(map(self.task.answer, self.examples, self.layout.split(decisions)))
 
-    def line(self, row: int, answer: Answer, scores: np.ndarray) -> dict[str, Any]:
+    def line(self, row: int, answer: Answer, scores: np.ndarray, all_scores: bool = True) -> dict[str, Any]:
         """A row's prediction, as a line of predictions.jsonl."""
-        named = self.task.named_scores(self.examples[row], scores.astype(np.float32).astype(float).round(4))
+        named = self.task.named_scores(self.examples[row], scores, None if all_scores else answer)
         return {"id": self.examples[row].id, self.task.answer_key: answer, "scores": named}
 
 

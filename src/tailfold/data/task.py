@@ -30,6 +30,10 @@ class Task(Protocol):
     def identity(self) -> Any:
         """All of it that can change what a member learns, for the keys of the cache."""
 
+    @property
+    def label_texts(self) -> list[str]:
+        """Each column's name and description, for an encoder to read; or none."""
+
     def unit_count(self, example: "Example") -> int: ...
 
     def targets(self, examples: Sequence["Example"]) -> np.ndarray:
@@ -48,8 +52,8 @@ class Task(Protocol):
 
     def answer(self, example: "Example", decisions: np.ndarray) -> "Answer": ...
 
-    def named_scores(self, example: "Example", scores: np.ndarray) -> Any:
-        """Every candidate's score, as a prediction shows it."""
+    def named_scores(self, example: "Example", scores: np.ndarray, kept: "Answer | None" = None) -> Any:
+        """Every candidate's score, as a prediction shows it. Given an answer, a long list is cut to it and the best."""
 
     def probabilities(self, scores: list[Any], given: Any) -> Any:
         """What `predict_proba(given)` returns, from each row's named scores."""
@@ -78,8 +82,22 @@ class Task(Protocol):
     def breakdown(self, kinds: list[str]) -> list[str]:
         """The kinds that the report's table shows."""
 
+    def confusions(self, gold: Sequence["Answer"], predicted: Sequence["Answer"]) -> list[dict[str, Any]]:
+        """The classes that are most often taken for each other, where each example has one."""
+
     def mistakes(self, rows: "Dataset", decisions: np.ndarray, scores: np.ndarray) -> tuple[list[dict[str, Any]], int]:
         """A bounded list for the report, which the task's mistakes.js shows, and how many there are in all."""
+
+
+def answer_counts(examples: Sequence["Example"]) -> tuple[bool, bool]:
+    """Whether nearly all the examples have an answer, and whether in addition none has two."""
+    sizes = [len(example.gold) for example in examples]
+    at_least_one = sizes.count(0) <= 0.01 * len(sizes)
+    return at_least_one, at_least_one and max(sizes) == 1
+
+
+def shown_scores(scores: np.ndarray) -> list[Any]:
+    return scores.astype(np.float32).astype(float).round(4).tolist()
 
 
 def ratio(numerator: Any, denominator: Any) -> np.ndarray:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,7 @@ from tailfold.data.augmentation import Joined
 from tailfold.data.dataset import Dataset, Segments
 from tailfold.encoders.cache import FeatureCache, cache_key, open_cache
 from tailfold.encoders.features import Encoded, Features, write_features
-from tailfold.encoders.pretrained import resolve
 from tailfold.encoders.spec import Spec
-from tailfold.encoders.trunk import Trunk, load_windower, shards
 from tailfold.errors import TailfoldError
 
 
@@ -24,14 +23,17 @@ def encode(
     dataset: Dataset, joined: Joined, settings: Encode, runtime: Runtime, folder: Path, root: Path
 ) -> dict[str, Encoded]:
     """The features are laid out under `folder`. An encoder's own folder is looked for under `root`."""
+    wanted = {name: features for name, features in settings.features.items() if features.has_encoder}
+    if not wanted:
+        return {}
+    from tailfold.encoders.pretrained import resolve  # torch is imported only where there is an encoder
+
     device, mixed, _ = runtime.workers.hardware
-    specs, encoded = {}, {}
+    precision, specs, encoded = mixed if settings.precision == "auto" else "fp32", {}, {}
     # All are resolved first, so that a slip in the last does not wait for the first to be encoded.
-    for name, wanted in settings.features.items():
+    for name, features in wanted.items():
         try:
-            specs[name] = resolve(
-                wanted, dataset.task.pools_segments, mixed if settings.precision == "auto" else "fp32", root
-            )
+            specs[name] = resolve(features, dataset.task.pools_segments, precision, root)
         except TailfoldError as error:
             raise TailfoldError(f"encode.features.{name}: {error}") from None
     for name, spec in specs.items():
@@ -46,11 +48,13 @@ def encode(
 
 
 def texts_to_encode(dataset: Dataset, joined: Joined, view: str) -> list[Segments]:
-    return joined.after(dataset, view).texts(view)
+    return joined.after(dataset, view).texts(view) + [[text] for text in dataset.task.label_texts]
 
 
 def encode_missing(cache: FeatureCache, spec: Spec, texts: Sequence[Segments], runtime: Runtime, title: str) -> int:
     """Return how many texts were new. Each shard is kept as soon as it is done."""
+    from tailfold.encoders.trunk import load_windower, shards
+
     missing = cache.missing(texts)
     if not missing:
         return 0
@@ -76,7 +80,9 @@ def _encode_shard(spec: Spec, encoder: Path | None, tables: list[np.ndarray], re
 
 
 @lru_cache(maxsize=1)  # a worker keeps its trunk from one shard to the next
-def _load_trunk(spec: str) -> Trunk:
+def _load_trunk(spec: str) -> Any:
+    from tailfold.encoders.trunk import Trunk
+
     return Trunk(Spec.model_validate_json(spec))
 
 

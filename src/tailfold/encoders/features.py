@@ -48,7 +48,7 @@ class Features:
 
 @dataclass
 class Encoded:
-    """One feature set over a dataset: its examples, and then the joined rows of its view."""
+    """One feature set over a dataset: its examples, the joined rows of its view, and then the task's label texts."""
 
     view: str
     spec: Spec

@@ -11,28 +11,24 @@ from tailfold.config.schema import BASELINE
 from tailfold.data.dataset import Answer, Dataset
 from tailfold.data.ragged import Ragged
 from tailfold.data.split import Split
-from tailfold.ensemble.vote import ModelScores, WeightedVote, find_collapsed, fit_vote
+from tailfold.data.task import answer_counts
+from tailfold.ensemble.vote import ModelScores, Vote, find_collapsed, fit_vote
+from tailfold.errors import TailfoldError
 from tailfold.members.fitting import FittedMember
 
 VOTE = "vote.model"  # its name beside the members' own, none of which can have it
-# Every example is given an answer when at least this share of the training examples have one.
-_NEARLY_ALL = 0.99
 _SLICES = 5
 # To bound the memory, a vote is fitted on at most this many decisions, and applied to this many at a time.
-_FITTED_ON, _AT_A_TIME = 100_000_000, 2_000_000
+_FITTED_ON, _AT_A_TIME = 50_000_000, 2_000_000
 
 
 @dataclass
 class Ensemble:
     """The vote that ships, fitted on all the out-of-fold scores."""
 
-    vote: WeightedVote
-    models: list[tuple[str, str]]  # the member and the model behind each row of its weights
+    vote: Vote
+    models: list[tuple[str, str]]  # the member and the model behind each of the scores that it takes
     collapsed: list[str]
-
-    def weights(self, model: str) -> np.ndarray:
-        """A model that answers for several folds has all their weight."""
-        return self.vote.weights[[name == model for _, name in self.models]].sum(axis=0)
 
 
 @dataclass
@@ -50,31 +46,44 @@ def fit_ensemble(
     settings: schema.Ensemble,
     log: Callable[[str], None],
 ) -> Ensemble:
-    pool = _Pool(dataset, split, _voters(members), range(len(split.folds)), settings)
-    rows = pool.sample(pool.rows)
-    fell = find_collapsed(pool.scores("validation", rows), pool.targets(rows), settings)
-    models = [(member, model) for member, model, _, _ in pool.entries]
-    if collapsed := [model for (_, model), own in zip(models, fell, strict=True) if own]:
-        log(f"Collapsed, and outvoted by any other model: {', '.join(collapsed)}. Try other learning rates or epochs.")
-    return Ensemble(pool.fit(rows), models, collapsed)
+    pool = _Pool(dataset, split, _voters(members, settings), range(len(split.folds)), settings)
+    rows, models = pool.sample(pool.rows), [(member, model) for member, model, _, _ in pool.entries]
+    # Only gradient descent can collapse.
+    trained = {model.name for member in members.values() for model in member.models if model.curve}
+    scores = (
+        {name: own for (_, name), own in zip(models, pool.scores("validation", rows), strict=True) if name in trained}
+        if trained
+        else {}
+    )
+    fell = find_collapsed(list(scores.values()), pool.targets(rows), settings) if scores else []
+    if collapsed := [model for model, own in zip(scores, fell, strict=True) if own]:
+        log(f"Collapsed, and of no use in the vote: {', '.join(collapsed)}. Try other learning rates or epochs.")
+    return Ensemble(pool.fit(pool.rows), models, collapsed)
 
 
 def cross_validate(
     dataset: Dataset, split: Split, members: Mapping[str, FittedMember], settings: schema.Ensemble
 ) -> dict[str, dict[str, Predictions]]:
     """Validation and test predictions of the vote, and of each member and the baseline alone."""
-    teams = {VOTE: _voters(members)} | {name: {name: member} for name, member in members.items()}
+    # Alone, a member's scores are just cut at tuned thresholds. The baseline's are tuned whatever the vote's are.
+    alone = settings.model_copy(update={"method": "average"}) if settings.method == "calibrated" else settings
+    tuned = type(settings)(method="average", weights="equal")
+    teams = {VOTE: (_voters(members, settings), settings)}
+    teams |= {name: ({name: own}, tuned if name == BASELINE else alone) for name, own in members.items() if own.learns}
     # Each block's groups are dealt into slices, so that every model has validation rows in each.
     slices = np.unique(np.column_stack([split.blocks, split.groups]), axis=0, return_inverse=True)[1] % _SLICES
     found = {}
-    for name, team in teams.items():
-        pools = [_Pool(dataset, split, team, folds, settings) for folds in split.outer_folds()]
+    for name, (team, rule) in teams.items():
+        pools = [_Pool(dataset, split, team, folds, rule) for folds in split.outer_folds()]
         found[name] = {part: _predict(dataset, pools, part, slices, name == VOTE) for part in ("validation", "test")}
     return found
 
 
-def _voters(members: Mapping[str, FittedMember]) -> dict[str, FittedMember]:
-    return {name: member for name, member in members.items() if name != BASELINE}
+def _voters(members: Mapping[str, FittedMember], settings: schema.Ensemble) -> dict[str, FittedMember]:
+    usable = (name for name, member in members.items() if member.learns or settings.method == "calibrated")
+    if not (voters := {name: members[name] for name in usable if name != BASELINE}):
+        raise TailfoldError("No member can vote. Add one that learns from the rows, such as `words`, to train.kinds.")
+    return voters
 
 
 class _Pool:
@@ -88,7 +97,10 @@ class _Pool:
         folds: Collection[int],
         settings: schema.Ensemble,
     ) -> None:
-        self.dataset, self.split, self.folds, self.settings = dataset, split, folds, settings
+        self.dataset, self.split, self.folds = dataset, split, folds
+        at_least_one, one_label = answer_counts(dataset.take(self.role("train")).examples)
+        learnt = {"at_least_one": at_least_one, "one_label": one_label and settings.at_least_one is not False}
+        self.settings = settings.model_copy(update={k: v for k, v in learnt.items() if getattr(settings, k) == "auto"})
         self.entries = [
             (name, model.name, fold, scores)
             for name, member in team.items()
@@ -127,15 +139,11 @@ class _Pool:
     def sample(self, rows: np.ndarray) -> np.ndarray:
         return rows[:: self.layout(rows).total * len(self.dataset.task.columns) // _FITTED_ON + 1]
 
-    def fit(self, rows: np.ndarray) -> WeightedVote:
-        rows, at_least_one = self.sample(rows), self.settings.at_least_one
-        if at_least_one == "auto":
-            examples = self.dataset.take(self.role("train")).examples
-            at_least_one = sum(bool(example.gold) for example in examples) >= _NEARLY_ALL * len(examples)
-        given = (self.scores("validation", rows), self.targets(rows), self.layout(rows))
-        return fit_vote(*given, self.settings, at_least_one)
+    def fit(self, rows: np.ndarray) -> Vote:
+        rows = self.sample(rows)
+        return fit_vote(self.scores("validation", rows), self.targets(rows), self.layout(rows), self.settings)
 
-    def votes(self, part: str, rows: np.ndarray, slices: np.ndarray) -> Iterator[tuple[np.ndarray, WeightedVote]]:
+    def votes(self, part: str, rows: np.ndarray, slices: np.ndarray) -> Iterator[tuple[np.ndarray, Vote]]:
         """Groups of `rows`, each with a vote that was fitted without them."""
         if part == "test" or len(self.rows) >= 2 * len(rows):
             yield rows, self.fit(np.setdiff1d(self.rows, rows))
@@ -149,7 +157,7 @@ def _predict(dataset: Dataset, pools: list[_Pool], part: str, slices: np.ndarray
     rows, columns = np.concatenate(by_pool), len(dataset.task.columns)
     layout = Ragged(dataset.layout.counts[rows])
     answers: list[Answer] = [[] for _ in rows]
-    scores = np.zeros((layout.total * with_scores, columns), np.float32)
+    scores = np.zeros((layout.total * with_scores, columns), np.float32 if part == "test" else np.float16)
     for pool, own, start in zip(pools, by_pool, Ragged(list(map(len, by_pool))).starts, strict=True):
         for group, vote in pool.votes(part, own, slices):
             for chunk in np.array_split(group, min(pool.layout(group).total * columns // _AT_A_TIME + 1, len(group))):

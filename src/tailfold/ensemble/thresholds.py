@@ -12,13 +12,13 @@ GRID = np.arange(1, _STEPS) / _STEPS
 def threshold_curves(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
     """Each column's precision, recall and F1 at each threshold of the grid, as (thresholds, columns)."""
     columns = scores.shape[1]
-    bins = (scores * _STEPS).astype(np.int64).clip(0, _STEPS - 1) * columns + np.arange(columns)
-
-    def at_or_above(chosen: np.ndarray) -> np.ndarray:
-        counts = np.bincount(chosen, minlength=_STEPS * columns).reshape(_STEPS, columns)
-        return counts[::-1].cumsum(axis=0)[::-1][1:]
-
-    return precision_recall_f1(at_or_above(bins[targets]), at_or_above(bins.ravel()), targets.sum(axis=0))
+    counts = np.zeros((2, _STEPS * columns), int)
+    size = max(1, 2**22 // columns)  # rows at a time, to bound the memory
+    for rows in (slice(start, start + size) for start in range(0, len(scores), size)):
+        bins = (scores[rows].astype(np.float32) * _STEPS).astype(int).clip(0, _STEPS - 1) * columns + np.arange(columns)
+        counts += [np.bincount(chosen, minlength=_STEPS * columns) for chosen in (bins[targets[rows]], bins.ravel())]
+    hits, predicted = counts.reshape(2, _STEPS, columns)[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:]
+    return precision_recall_f1(hits, predicted, targets.sum(axis=0))
 
 
 def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) -> np.ndarray:

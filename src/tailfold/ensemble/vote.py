@@ -1,4 +1,4 @@
-"""PAI's weighted vote: its weights and thresholds, and deciding by them."""
+"""The votes: the calibrated one, and PAI's weighted one. Each is fitted on out-of-fold scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from tailfold.config.schema import Ensemble
 from tailfold.data.ragged import Ragged
 from tailfold.data.task import precision_recall_f1
+from tailfold.ensemble.calibration import Calibration, fit_calibration
 from tailfold.ensemble.thresholds import fit_thresholds
 
 
@@ -22,21 +23,46 @@ class ModelScores:
 
 
 @dataclass
-class WeightedVote:
-    method: Literal["average", "vote"]
-    weights: np.ndarray  # (models, columns)
+class Vote:
+    """What every vote does once it has a score for each decision."""
+
     thresholds: np.ndarray  # (columns,)
     at_least_one: bool
+    one_label: bool
 
     def decide(self, models: Sequence[ModelScores], layout: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        """Decisions, and the weighted mean probabilities, each (units, columns)."""
-        scores = self.mean(models, [model.values for model in models], layout.total)
-        if self.method == "vote":
-            ayes = self.mean(models, [model.values >= self.thresholds for model in models], layout.total)
-            decisions = ayes > 0.5 + 1e-9  # a tie is off, whichever way it rounds
-        else:
-            decisions = scores >= self.thresholds
-        return with_best(decisions, scores, layout) if self.at_least_one else decisions, scores
+        """Decisions and scores, each (units, columns)."""
+        decisions, scores = self.tally(models, layout.total)
+        decisions &= not self.one_label
+        return with_best(decisions, scores, layout) if self.at_least_one or self.one_label else decisions, scores
+
+    def tally(self, models: Sequence[ModelScores], units: int) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+
+@dataclass
+class CalibratedVote(Vote):
+    calibration: Calibration
+    method: Literal["calibrated"] = "calibrated"
+
+    def tally(self, models: Sequence[ModelScores], units: int) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.calibration.probabilities(member_means(models, units))
+        return scores >= self.thresholds, scores
+
+
+@dataclass
+class WeightedVote(Vote):
+    """PAI's vote. The score shown is the weighted mean probability."""
+
+    weights: np.ndarray  # (models, columns)
+    method: Literal["average", "vote"]
+
+    def tally(self, models: Sequence[ModelScores], units: int) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.mean(models, [model.values.clip(0, 1) for model in models], units)
+        if self.method == "average":
+            return scores >= self.thresholds, scores
+        ayes = self.mean(models, [model.values >= self.thresholds for model in models], units)
+        return ayes > 0.5 + 1e-9, scores  # a tie is off, whichever way it rounds
 
     def mean(self, models: Sequence[ModelScores], values: Sequence[np.ndarray], units: int) -> np.ndarray:
         totals, weights = np.zeros((2, units, len(self.thresholds)))
@@ -47,10 +73,39 @@ class WeightedVote:
         return np.divide(totals, weights, out=totals, where=weights > 0)
 
 
-def fit_vote(
-    models: Sequence[ModelScores], targets: np.ndarray, layout: Ragged, settings: Ensemble, at_least_one: bool
+def fit_vote(models: Sequence[ModelScores], targets: np.ndarray, layout: Ragged, settings: Ensemble) -> Vote:
+    """`models` are out-of-fold scores for `targets`. Nothing in `settings` may still be `auto`."""
+    if settings.method != "calibrated":
+        return _fit_weighted(models, targets, layout, settings, settings.method)
+    scores, one_label = member_means(models, layout.total), settings.one_label is True
+    calibration = fit_calibration(scores, targets, one_label)
+    thresholds = calibration.thresholds.round(4)
+    if settings.thresholds != "per_label":
+        thresholds = fit_thresholds(calibration.probabilities(scores), targets, settings)
+    return CalibratedVote(thresholds, settings.at_least_one is True, one_label, calibration)
+
+
+def member_means(models: Sequence[ModelScores], units: int) -> list[np.ndarray]:
+    """For each member, the mean of whichever of its models score each unit."""
+    means = []
+    for member in dict.fromkeys(model.member for model in models):
+        own = [model for model in models if model.member == member]
+        totals = np.zeros((units, own[0].values.shape[1]), np.float32)
+        for model in own:
+            totals[model.units] += model.values
+        totals /= np.bincount(np.concatenate([model.units for model in own]), minlength=units)[:, None]
+        means.append(totals)
+    return means
+
+
+def _fit_weighted(
+    models: Sequence[ModelScores],
+    targets: np.ndarray,
+    layout: Ragged,
+    settings: Ensemble,
+    method: Literal["average", "vote"],
 ) -> WeightedVote:
-    """`models` are out-of-fold scores for `targets`."""
+    at_least_one = settings.at_least_one is True
 
     def as_decided(model: ModelScores) -> ModelScores:
         """Where every example gets an answer, its best candidate is on at any threshold."""
@@ -70,10 +125,10 @@ def fit_vote(
     weights = np.zeros((len(models), len(thresholds)))
     # The floor keeps a sound model above a collapsed one, even on a label that it never gets right.
     weights[sound] = 1 if settings.weights == "equal" else np.clip([_f1(m, targets, thresholds) for m in own], 1e-6, 1)
-    vote = WeightedVote(settings.method, weights, thresholds, at_least_one)
+    vote = WeightedVote(thresholds, at_least_one, settings.one_label is True, weights, method)
     if vote.method == "average":
         units = np.unique(np.concatenate([model.units for model in own]))
-        mean = vote.mean(models, [model.values for model in models], layout.total)[units]
+        mean = vote.tally(models, layout.total)[1][units]
         vote.thresholds = _thresholds([as_decided(ModelScores("", units, mean))], targets, settings)
     return vote
 

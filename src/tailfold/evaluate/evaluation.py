@@ -12,7 +12,7 @@ from tailfold.config.schema import BASELINE, Evaluate
 from tailfold.data.dataset import Dataset
 from tailfold.data.split import Split
 from tailfold.ensemble.fitting import VOTE, Predictions
-from tailfold.evaluate.scores import Scorer, intervals
+from tailfold.evaluate.scores import Scorer, calibration_error, intervals, reliability
 from tailfold.members.fitting import FittedMember
 
 
@@ -34,12 +34,18 @@ class Scored:
         answered = zip(self.rows.examples, self.predictions.answers, strict=True)
         return self.rows.task.targets([replace(example, gold=answer) for example, answer in answered])
 
+    @cached_property
+    def reliability(self) -> list[dict[str, float]]:
+        return reliability(self.predictions.scores, self.rows.targets)
+
     def details(self) -> dict[str, Any]:
         headline = self.rows.task.headline
         return {
             **self.scorer.rounded(),
             "intervals": {name: dict(zip(("low", "high"), self.intervals[name], strict=True)) for name in headline},
             "labels": {row.pop("name"): row for row in self.scorer.breakdown()},
+            "calibration_error": calibration_error(self.reliability),
+            "confusions": self.rows.task.confusions(self.scorer.gold, self.scorer.predicted),
             "folds": {
                 f"fold{number}": {name: round(fold[name], 4) for name in headline}
                 for number, fold in enumerate(self.scorer.fold_scores(), 1)
@@ -68,6 +74,10 @@ class Evaluation:
     test: Predictions
 
     @property
+    def voters(self) -> list[str]:
+        return [name for name in self.members if name != BASELINE]
+
+    @property
     def part(self) -> str:
         """The rows whose details are shown."""
         return list(self.vote)[-1]
@@ -82,14 +92,17 @@ class Evaluation:
         scores: dict[str, Any] = {"validation": self.vote["validation"].scorer.rounded(headline)}
         if "test" in self.vote:
             scores |= self.vote["test"].scorer.rounded()
+            scores["calibration_error"] = calibration_error(self.vote["test"].reliability)
             scores["baseline"] = self.baseline["test"].scorer.rounded(headline)
         return scores
 
-    def test_lines(self) -> Iterator[dict[str, Any]]:
+    def test_lines(self, all_scores: bool) -> Iterator[dict[str, Any]]:
         """The lines of predictions.jsonl, in the order of the input."""
         rows = self.dataset.take(self.test.rows)
         scores = rows.layout.split(self.test.scores)
-        return (rows.line(row, self.test.answers[row], scores[row]) for row in self.test.rows.argsort().tolist())
+        return (
+            rows.line(row, self.test.answers[row], scores[row], all_scores) for row in self.test.rows.argsort().tolist()
+        )
 
 
 def evaluate(

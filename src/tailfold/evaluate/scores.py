@@ -81,3 +81,23 @@ def intervals(
     return {
         name: tuple(np.quantile([draw[name] for draw in draws], [0.025, 0.975]).round(4).tolist()) for name in draws[0]
     }
+
+
+def reliability(scores: np.ndarray, targets: np.ndarray) -> list[dict[str, float]]:
+    """For each tenth of the range: how many decisions have such a score, their mean score, and the share that is gold.
+
+    The lowest tenth is left out. With rare labels it holds nearly every decision, and would hide the others' error.
+    """
+    kept = scores >= 0.1
+    scores, targets = scores[kept].astype(float), targets[kept]
+    bins = (10 * scores).astype(int).clip(1, 9)
+    return [
+        {"decisions": int(own.sum()), "score": float(scores[own].mean()), "gold": float(targets[own].mean())}
+        for own in (bins == number for number in np.unique(bins))
+    ]
+
+
+def calibration_error(bins: Sequence[dict[str, float]]) -> float:
+    """The mean gap between a score and how often such a score is right."""
+    gaps = sum(own["decisions"] * abs(own["score"] - own["gold"]) for own in bins)
+    return round(gaps / max(sum(own["decisions"] for own in bins), 1), 4)

@@ -24,6 +24,7 @@ class Job:
     joined_blocks: np.ndarray
     view: str
     seed: int
+    ships: bool  # whether its weights are wanted; the baseline's are not
     checkpoint: Path | None = None  # where it may keep its state, to resume after a stop
 
     def training_rows(self, blocks: Sequence[int]) -> np.ndarray:
@@ -55,13 +56,15 @@ class Member(Protocol):
     """Made from a task, a recipe, a view, and the spec of its encoder or None."""
 
     uses_encoder: ClassVar[bool]
+    # False where its scores are hints and not estimates, which only the calibrated vote can use.
+    learns: ClassVar[bool]
 
     @property
     def needs(self) -> Literal["here", "light", "heavy"]:
         """Whether its jobs run in the calling process, on part of a worker's device, or on all of it."""
 
     def plan(self, split: Split) -> list[list[int]]:
-        """The folds that each of its models answers for: one each, all at once, or only some."""
+        """The folds that each of its models answers for: one each, all at once, only some, or none."""
 
     def disk_bytes(self) -> int:
         """The size of one model, where it can be large and is known beforehand; otherwise 0."""

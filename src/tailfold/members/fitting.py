@@ -26,8 +26,12 @@ from tailfold.members.base import Fit, FoldScores, Job, Member
 # By name, so that only a neural member imports torch.
 KINDS = {
     "neural": "tailfold.members.neural.member:NeuralMember",
-    "tfidf": "tailfold.tasks.multilabel.tfidf:TfidfMember",
-    "position": "tailfold.tasks.pairs.position:PositionMember",
+    "words": "tailfold.tasks.multilabel.members:Words",
+    "kernel": "tailfold.tasks.multilabel.members:VectorKernel",
+    "names": "tailfold.tasks.multilabel.members:Names",
+    "similarity": "tailfold.tasks.multilabel.members:Similarity",
+    "svm": "tailfold.tasks.multilabel.members:SvmWords",
+    "position": "tailfold.tasks.pairs.position:Position",
 }
 
 
@@ -51,6 +55,7 @@ class FittedMember:
     recipe: dict[str, Any]
     view: str
     spec: Spec | None
+    learns: bool
     models: list[FittedModel]
 
 
@@ -70,7 +75,7 @@ def make_member(task: Task, recipe: Recipe, view: str, spec: Spec | None) -> Mem
 def fit_members(
     dataset: Dataset, split: Split, joined: Joined, encoded: Mapping[str, Encoded], settings: Train, runtime: Runtime
 ) -> dict[str, FittedMember]:
-    """Every member of `settings`, by name."""
+    """The members of `settings` by name, but for any that has nothing to read."""
     planned, members = {}, {}
     for name, recipe in settings.members.items():
         view, features = settings.views[name], encoded.get(str(recipe.features))
@@ -86,13 +91,15 @@ def fit_members(
         planned[name] = [
             _Planned(member, job, features, runtime.cache / "jobs" / _key(job, inputs))
             for job in _jobs(
-                name, member.plan(split), Job("", [], rows, split, blocks, view, getattr(recipe, "seed", 0))
+                name,
+                member.plan(split),
+                Job("", [], rows, split, blocks, view, getattr(recipe, "seed", 0), name != BASELINE),
             )
         ]
-        members[name] = FittedMember(recipe.model_dump(), view, features and features.spec, [])
+        members[name] = FittedMember(recipe.model_dump(), view, features and features.spec, member.learns, [])
     pending = [each for own in planned.values() for each in own if not is_finished(each.folder)]
     _run(pending, runtime)
-    counted = [each in pending for name, own in planned.items() if name != BASELINE for each in own]
+    counted = [each in pending for own in planned.values() for each in own if each.job.ships]
     runtime.log(f"trained {sum(counted)} new models of {len(counted)}")
     for name, own in planned.items():
         for each in own:
@@ -100,7 +107,7 @@ def fit_members(
             members[name].models.append(
                 FittedModel(job.name, job.folds, each.folder.name, each.folder, fit["curve"], fit["kept_epoch"])
             )
-    return members
+    return {name: member for name, member in members.items() if member.models}
 
 
 def _jobs(member: str, plan: list[list[int]], whole: Job) -> Iterator[Job]:
@@ -111,7 +118,7 @@ def _jobs(member: str, plan: list[list[int]], whole: Job) -> Iterator[Job]:
         examples = [
             row if own else replace(row, gold=[]) for row, own in zip(whole.dataset.examples, seen, strict=True)
         ]
-        name = f"{member}/{f'fold{folds[0] + 1}' if len(folds) == 1 else 'all'}"
+        name = f"{member}/{f'fold{folds[0] + 1}' if len(plan) > 1 else 'all'}"
         seed = int(digest(whole.seed, member, folds[0])[:8], 16)
         yield replace(whole, name=name, folds=folds, dataset=Dataset(whole.dataset.task, examples), seed=seed)
 
@@ -125,7 +132,7 @@ def _surroundings(member: Member, runtime: Runtime) -> list[Any]:
 def _key(job: Job, inputs: list[Any]) -> str:
     roles = {fold: job.split.folds[fold] for fold in job.folds}
     rows = [job.split.blocks.tolist(), job.joined_blocks.tolist(), [example.gold for example in job.dataset.examples]]
-    return digest(inputs, job.dataset.task.identity, roles, rows, job.seed)
+    return digest(inputs, job.dataset.task.identity, roles, rows, job.seed, job.ships)
 
 
 def _run(pending: list[_Planned], runtime: Runtime) -> None:

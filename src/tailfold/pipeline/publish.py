@@ -22,7 +22,7 @@ def run_publish(params: Params) -> None:
     results = []
     for paths in map(Paths, params.datasets):
         _check_encoders(paths)
-        print(score_table(paths.dataset, read_json(paths.metrics("scores"))))
+        print(score_table(paths.dataset, read_json(paths.metrics("scores")), read_json(paths.metrics("evaluate"))))
         print(f"report: {paths.output('report.html')}\n")
         results += map(sha256, (paths.output("model/model.json"), *map(paths.metrics, (*DATASET_STAGES, "scores"))))
     key = digest({name: own.as_dict() for name, own in params.datasets.items()}, params.publish.model_dump(), results)
@@ -108,7 +108,7 @@ def _log_models(tracker: "Tracker", parent: str, paths: Paths) -> None:
                 child = tracker.start(f"{paths.dataset}/{model.name}", {_PARENT: parent, JOB_TAG: model.key})
                 tracker.log_curve(child, model.curve)
                 tracker.finish(child)
-            fold = model.folds[0] + 1 if len(model.folds) == 1 else "all"
+            fold = model.folds[0] + 1 if len(member.models) > 1 else "all"
             tracker.log(child, {"member": name, "fold": fold, **member.recipe}, {"kept_epoch": model.kept_epoch})
 
 

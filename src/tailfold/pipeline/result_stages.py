@@ -49,13 +49,14 @@ def _describe(dataset: Dataset, ensemble: Ensemble, predictions: _ByPart) -> dic
         gold = [example.gold for example in dataset.take(own.rows).examples]
         return Scorer(dataset.task, gold, own.answers, own.outer_folds.tolist()).rounded()[measure]
 
-    alone, together = {name: score(name) for name in dict(ensemble.models)}, score(VOTE)
+    alone, together = {name: score(name) for name in dict(ensemble.models) if name in predictions}, score(VOTE)
     return {
         f"validation_{measure}": together,
-        "gain_over_best_member": round(together - max(alone.values()), 4),
+        "gain_over_best_member": round(together - max(alone.values(), default=0), 4),
         "members": {name: {f"validation_{measure}": value} for name, value in alone.items()},
         "thresholds": dict(zip(dataset.task.columns, ensemble.vote.thresholds.tolist(), strict=True)),
         "at_least_one": ensemble.vote.at_least_one,
+        "one_label": ensemble.vote.one_label,
         "collapsed": ensemble.collapsed,
     }
 
@@ -81,6 +82,6 @@ def run_evaluate(paths: Paths, settings: Settings) -> None:
     write_json(paths.work("evaluate") / "task.json", dump_task(dataset.task))
     for part, scored in found.vote.items():
         write_json(paths.work("evaluate") / f"{part}.json", scored.for_comparing(), indent=None)
-    write_json_lines(paths.output("predictions.jsonl"), found.test_lines())
+    write_json_lines(paths.output("predictions.jsonl"), found.test_lines(settings.evaluate.all_scores))
     report = render_report(paths.dataset, found, read_json(paths.work("fetch") / "published.json"))
     paths.output("report.html").write_text(report, encoding="utf-8")

@@ -61,6 +61,8 @@ class StoredLabels(_Stored):
     name: Literal["multilabel"]
     labels: list[str]
     label_names: list[str]
+    rare: list[str]
+    has_classes: bool
 
 
 class StoredPairs(_Stored):
@@ -116,7 +118,7 @@ class StoredFile(_Stored):
 
 class StoredModel(StoredFile):
     member: _Name
-    weights: list[float]  # in the vote, for each column
+    weights: list[float]  # in PAI's vote, for each column
 
 
 class Manifest(_Stored):
@@ -126,13 +128,15 @@ class Manifest(_Stored):
     features: dict[_Name, StoredFeatures]
     members: dict[_Name, StoredMember]
     models: Annotated[list[StoredModel], Field(min_length=1)]
-    method: Literal["average", "vote"]
+    method: Literal["calibrated", "average", "vote"]
+    calibration: StoredFile | None
     thresholds: list[float]
     at_least_one: bool
+    one_label: bool
 
     @property
     def files(self) -> list[StoredFile]:
-        return list(self.models)
+        return [*self.models, *filter(None, [self.calibration])]
 
 
 _BY_TASK: dict[str, tuple[type[_Stored], ...]] = {
@@ -154,7 +158,8 @@ def make_manifest(values: dict[str, Any]) -> Manifest:
 
 def _from_format_1(old: dict[str, Any]) -> Manifest:
     members = {name: recipe | {"kind": "neural"} for name, recipe in old["members"].items()}
-    return make_manifest(old | {"task": old["task"] | {"label_names": old["label_names"]}, "members": members})
+    task = old["task"] | {"label_names": old["label_names"], "rare": [], "has_classes": False}
+    return make_manifest(old | {"task": task, "members": members, "calibration": None, "one_label": False})
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

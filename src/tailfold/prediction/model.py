@@ -19,7 +19,8 @@ from tailfold.data.reading import Reader
 from tailfold.data.records import InMemory, Record
 from tailfold.data.task import Task
 from tailfold.encoders.spec import Spec
-from tailfold.ensemble.vote import ModelScores, WeightedVote
+from tailfold.ensemble.calibration import Calibration
+from tailfold.ensemble.vote import CalibratedVote, ModelScores, Vote, WeightedVote
 from tailfold.errors import TailfoldError
 from tailfold.members.fitting import make_member
 from tailfold.prediction.confinement import check_encoder
@@ -54,9 +55,7 @@ class Model:
             except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
                 raise damaged(paths[0].parent) from error
             weights += [model.weights for model in models]
-        self._vote = WeightedVote(
-            manifest.method, np.array(weights), np.array(manifest.thresholds), manifest.at_least_one
-        )
+        self._vote = _load_vote(manifest, folder, np.array(weights))
         self._trunks = {name: _load_trunk(spec) for name, spec in specs.items() if spec}
         self._lock = Lock()  # a server's threads share the model, and a pass through it holds state
 
@@ -141,6 +140,15 @@ def located_spec(features: StoredFeatures, model: Path) -> Spec | None:
     if features.folder:
         check_encoder(model / features.folder)
     return features.spec and Spec(**features.spec.model_dump()).at(model / features.folder if features.folder else None)
+
+
+def _load_vote(manifest: Manifest, folder: Path, weights: np.ndarray) -> Vote:
+    rule = (np.array(manifest.thresholds), manifest.at_least_one, manifest.one_label)
+    if manifest.method != "calibrated":
+        return WeightedVote(*rule, weights, manifest.method)
+    if not manifest.calibration:
+        raise damaged(folder / "model.json")
+    return CalibratedVote(*rule, Calibration(**safetensors.numpy.load_file(checked_path(folder, manifest.calibration))))
 
 
 def _load_trunk(spec: Spec) -> Any:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tailfold.compute.cache import stored_checksum
-from tailfold.compute.files import atomic, folder_revision, link
+from tailfold.compute.files import atomic, folder_revision, link, sha256, write_arrays
 from tailfold.config.schema import Prepare
 from tailfold.data.task import Task
 from tailfold.ensemble.fitting import Ensemble
+from tailfold.ensemble.vote import CalibratedVote, WeightedVote
 from tailfold.errors import TailfoldError
 from tailfold.members.fitting import FittedMember
 from tailfold.prediction.format import checked_path, make_manifest, read_manifest, write_manifest
@@ -27,10 +28,17 @@ def save_model(
             features[member.recipe["features"]] = {"view": member.view, "spec": spec, "folder": None}
         for model in member.models:
             link(source := model.folder / "weights.safetensors", folder / (file := f"weights/{model.name}.safetensors"))
-            weights = ensemble.weights(model.name).tolist()
+            # A model that answers for several folds has all their weight.
+            own = [each == model.name for _, each in ensemble.models]
+            weights = vote.weights[own].sum(axis=0).tolist() if isinstance(vote, WeightedVote) else []
             models.append({"member": name, "file": file, "sha256": stored_checksum(source), "weights": weights})
+    calibration = None
+    if isinstance(vote, CalibratedVote):
+        write_arrays(path := folder / "calibration.safetensors", vars(vote.calibration))
+        calibration = {"file": path.name, "sha256": sha256(path)}
     values = {
         **vars(vote),
+        "calibration": calibration,
         "task": dump_task(task),
         "reading": reading.model_dump(),
         "features": features,

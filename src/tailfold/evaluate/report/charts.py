@@ -10,6 +10,7 @@ from plotly.colors import qualitative
 
 from tailfold.ensemble.thresholds import GRID, threshold_curves
 from tailfold.evaluate.evaluation import Evaluation
+from tailfold.evaluate.scores import calibration_error
 
 _PART_COLOURS = {"validation": "#9db7d5", "test": "#1f5fa8"}
 _CURVES_AT_FIRST = 6
@@ -22,6 +23,7 @@ def charts(evaluation: Evaluation) -> dict[str, Any]:
         if len(evaluation.dataset.task.columns) > 1
         else None,
         "Precision and recall": _precision_recall(evaluation),
+        "Calibration": _calibration(evaluation),
         "Each member against the vote": _members(evaluation),
         "Spread over folds": _folds(evaluation),
         "Training: validation average precision": _training(evaluation, "validation_average_precision"),
@@ -73,6 +75,20 @@ def _precision_recall(evaluation: Evaluation) -> go.Figure:
             name=_plain(evaluation.dataset.task.columns[column][:30]),
             mode="lines",
             visible=True if rank in at_first else "legendonly",
+        )
+    return figure
+
+
+def _calibration(evaluation: Evaluation) -> go.Figure:
+    figure = go.Figure(layout={"xaxis": {"title": "mean score"}, "yaxis": {"title": "share that is gold"}})
+    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", name="perfect", line={"color": "#c4c9d0", "dash": "dot"})
+    for part, scored in evaluation.vote.items():
+        figure.add_scatter(
+            x=[own["score"] for own in scored.reliability],
+            y=[own["gold"] for own in scored.reliability],
+            text=[f"{own['decisions']:,} decisions" for own in scored.reliability],
+            name=f"{part}, error {calibration_error(scored.reliability):.3f}",
+            marker_color=_PART_COLOURS[part],
         )
     return figure
 

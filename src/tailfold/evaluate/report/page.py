@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import jinja2
@@ -32,16 +31,9 @@ def render_report(name: str, evaluation: Evaluation, published: Sequence[dict[st
         task=task,
         published=published,
         rows=rows,
-        thirds=_thirds(rows),
+        confusions=task.confusions(shown.scorer.gold, shown.scorer.predicted),
         charts=charts(evaluation),
         shown=mistakes,
         mistake_count=mistake_count,
         plotly=get_plotlyjs(),
     )
-
-
-def _thirds(rows: list[dict[str, Any]]) -> dict[str, float] | None:
-    """The mean F1 of the commonest and of the rarest third of the labels."""
-    scores = [row["f1"] for row in sorted(rows, key=lambda row: -row["support"]) if row["support"]]
-    third = len(scores) // 3
-    return {"count": third, "common": fmean(scores[:third]), "rare": fmean(scores[-third:])} if third else None

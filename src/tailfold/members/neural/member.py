@@ -29,6 +29,7 @@ class NeuralMember:
     spec: Spec
 
     uses_encoder: ClassVar[bool] = True
+    learns: ClassVar[bool] = True
 
     @property
     def needs(self) -> Literal["light", "heavy"]:

@@ -9,10 +9,11 @@ from tailfold.config.schema import PrepareRows
 from tailfold.data.dataset import Dataset, Example
 from tailfold.data.limits import LABELS, check_labelled_file
 from tailfold.data.reading import identify
-from tailfold.data.records import InMemory, Record, Source, as_text, loose, open_text, record_id, text_cell
+from tailfold.data.records import Record, Source, as_text, loose, record_id, text_cell
 from tailfold.data.tables import Expected, read_table
 from tailfold.errors import TailfoldError, brief
 from tailfold.tasks.multilabel.label_cells import flag, label_lists
+from tailfold.tasks.multilabel.label_files import plain_label, read_descriptions, read_names
 from tailfold.tasks.multilabel.task import MultilabelTask
 from tailfold.tasks.multilabel.views import Views
 
@@ -24,14 +25,17 @@ class RowReader:
         """`task` holds the labels that are known beforehand."""
         self.settings, self.task, self.views = settings, task, Views(settings, views)
         self.columns, self.names = self.views.columns, task.label_names
-        self.spellings = {_plain(label): label for label in [*self.names, *task.labels]}
+        self.spellings = {plain_label(label): label for label in [*self.names, *task.labels]}
         self.flag_columns: list[str] = []
         self.list_columns: list[str] = []
         self.seen_columns: set[str] = set()
+        self.descriptions_file: Source | None = None
 
     @classmethod
     def for_training(cls, settings: PrepareRows, files: Mapping[str, Source]) -> Self:
-        return cls(settings, MultilabelTask([], read_names(files["label_names"]) if "label_names" in files else []))
+        reader = cls(settings, MultilabelTask([], read_names(files["label_names"]) if "label_names" in files else []))
+        reader.descriptions_file = files.get("label_descriptions")
+        return reader
 
     def read(self, path: Source, labels_file: Source | None = None) -> tuple[list[Example], list[Record]]:
         settings = self.settings
@@ -43,7 +47,7 @@ class RowReader:
         labels = self._labels(labelled) if records else []
         # Labels that differ only in case or a closing full stop are one label, under its commonest spelling.
         for label, _ in Counter(label for row in labels for label in row).most_common():
-            self.spellings.setdefault(_plain(label), label)
+            self.spellings.setdefault(plain_label(label), label)
         if len(self.spellings) > LABELS:
             raise TailfoldError(
                 f"{path.name} has {len(self.spellings):,} labels, and the limit is {LABELS:,}. "
@@ -51,18 +55,27 @@ class RowReader:
             )
         for example, record, row in zip(examples, records, labels, strict=True):
             example.views = self.views(record)
-            example.gold = sorted({self.spellings[_plain(label)] for label in row})
+            example.gold = sorted({self.spellings[plain_label(label)] for label in row})
         return examples, records
 
     def dataset(self, examples: list[Example]) -> Dataset:
-        seen = {label for example in examples if example.part != "test" for label in example.gold}
+        training = [example for example in examples if example.part != "test"]
+        seen, descriptions = {label for example in training for label in example.gold}, {}
+        # A label with a description can be predicted even if no row has it.
+        for label, text in (
+            read_descriptions(self.descriptions_file, self.spellings).items() if self.descriptions_file else []
+        ):
+            descriptions[self.spellings.setdefault(plain_label(label), label)] = text
+        seen |= descriptions.keys()
         labels = [label for label in dict.fromkeys([*self.names, *self.flag_columns, *sorted(seen)]) if label in seen]
         notes = {
             "label_columns": self.flag_columns,
             "labels_only_in_test": sorted({label for example in examples for label in example.gold} - seen),
             "rewrite_fallbacks": self.views.fallbacks,
         }
-        return Dataset(MultilabelTask(labels, self.names), examples, notes)
+        return Dataset(
+            MultilabelTask.of(labels, training, label_names=self.names, descriptions=descriptions), examples, notes
+        )
 
     def records(self, path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
         return read_table(path, Expected(self.columns, columns or self.settings.columns, len(self.columns) == 1))
@@ -104,7 +117,7 @@ class RowReader:
             )
 
     def _named(self, label: str, record: Record) -> str:
-        if not self.names or (not label.isdecimal() and _plain(label) in self.spellings):
+        if not self.names or (not label.isdecimal() and plain_label(label) in self.spellings):
             return label
         if not (label.isdecimal() and len(label) < 10 and int(label) < len(self.names)):
             raise record.fault(
@@ -144,17 +157,3 @@ def _join(examples: Sequence[Example], records: Sequence[Record], path: Source, 
     for name, record in labelled.items():
         raise record.fault(f"the id {brief(name)} has no text. Add its row to the table, or remove this one.")
     return joined
-
-
-def _plain(label: str) -> str:
-    return loose(label).removesuffix(".")
-
-
-def read_names(path: Source) -> list[str]:
-    if isinstance(path, InMemory):
-        return list(map(str, path.rows))
-    with open_text(path) as file:
-        names = [" ".join(line.split()) for line in "".join(file).rstrip().split("\n")]
-    if "" in names:
-        raise Record(path.name, names.index("") + 1, {}).fault("the line is empty. Put one label on each line.")
-    return names

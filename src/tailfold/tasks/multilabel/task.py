@@ -3,21 +3,28 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from tailfold.data.dataset import Answer, Dataset, Example
-from tailfold.data.task import Items, precision_recall_f1, ratio
+from tailfold.data.task import Items, answer_counts, precision_recall_f1, ratio, shown_scores
 
 # The report holds this many mistakes, so that it stays quick on any test set.
 _MISTAKES, _MISTAKES_FOR_A_LABEL, _LONGEST_TEXT = 2000, 25, 2000
+# Past this many labels, a line of predictions.jsonl holds only so many scores besides those of its answer.
+_MANY_LABELS, _BEST_SCORES = 100, 10
+_WHOLE_ANSWER = ""  # the kind of item that accuracy counts; no label has this name
 
 
 @dataclass
 class MultilabelTask:
     labels: list[str]
     label_names: list[str] = field(default_factory=list)  # what numbered labels stand for
+    descriptions: dict[str, str] = field(default_factory=dict)
+    # Only the scores use these.
+    rare: list[str] = field(default_factory=list)  # the third of the labels that have the fewest training rows
+    has_classes: bool = False  # the training rows have one label each
 
     name: ClassVar[str] = "multilabel"
     title: ClassVar[str] = "Multi-label classification"
@@ -26,15 +33,35 @@ class MultilabelTask:
     # A rare label is absent from many folds, so per-fold scores would leave it out.
     averages_folds: ClassVar[bool] = False
 
+    @classmethod
+    def of(cls, labels: list[str], training: Sequence[Example], **known: Any) -> Self:
+        counts = Counter(label for example in training for label in example.gold)
+        rare = sorted(labels, key=counts.__getitem__)[: len(labels) // 3]
+        has_classes = len(labels) > 1 and answer_counts(training)[1]
+        return cls(labels, rare=rare, has_classes=has_classes, **known)
+
     @property
     def columns(self) -> list[str]:
         return self.labels
 
-    kinds = identity = columns
+    @property
+    def kinds(self) -> list[str]:
+        return [_WHOLE_ANSWER, *self.labels]
+
+    @property
+    def identity(self) -> Any:
+        return self.labels, self.descriptions
+
+    @property
+    def label_texts(self) -> list[str]:
+        from tailfold.members.names import is_meaningful, spell_out
+
+        parts = ((spell_out(label) * is_meaningful(label), self.descriptions.get(label)) for label in self.labels)
+        return [": ".join(filter(None, own)) for own in parts]
 
     @property
     def headline(self) -> tuple[str, ...]:
-        return ("macro_f1", "micro_f1", "official_f1")
+        return ("macro_f1", "micro_f1", "official_f1", *["rare_f1"] * bool(self.rare), *["accuracy"] * self.has_classes)
 
     def unit_count(self, example: Example) -> int:
         return 1
@@ -56,8 +83,12 @@ class MultilabelTask:
     def answer(self, example: Example, decisions: np.ndarray) -> Answer:
         return [self.labels[column] for column in decisions[0].nonzero()[0]]
 
-    def named_scores(self, example: Example, scores: np.ndarray) -> dict[str, float]:
-        return dict(zip(self.labels, scores[0].tolist(), strict=True))
+    def named_scores(self, example: Example, scores: np.ndarray, kept: Answer | None = None) -> dict[str, float]:
+        if kept is None or len(self.labels) <= _MANY_LABELS:
+            return dict(zip(self.labels, shown_scores(scores[0]), strict=True))
+        best = scores[0].argpartition(-_BEST_SCORES)[-_BEST_SCORES:].tolist()
+        columns = sorted({*best, *map(self.labels.index, kept)})
+        return dict(zip(map(self.labels.__getitem__, columns), shown_scores(scores[0, columns]), strict=True))
 
     def probabilities(self, scores: list[Any], given: Any) -> Any:
         import pandas as pd
@@ -74,9 +105,10 @@ class MultilabelTask:
         return dict.fromkeys(texts, str), {"labels": [str], "scores": {str: float}}
 
     def items(self, answer: Answer, gold: Answer) -> Items:
-        return {(label, label) for label in answer}
+        return {(_WHOLE_ANSWER, frozenset(answer)), *((label, label) for label in answer)}
 
     def measures(self, totals: np.ndarray) -> dict[str, float]:
+        whole, totals = totals[:, 0], totals[:, 1:]
         present = totals[:, totals[2] > 0]  # a label with no gold positive is skipped
         macro = {name: ratio(each.sum(), len(each)) for name, each in precision_recall_f1(*present).items()}
         scores = {
@@ -84,11 +116,21 @@ class MultilabelTask:
             **{f"micro_{name}": value for name, value in precision_recall_f1(*totals.sum(axis=1)).items()},
             # ValueEval's own measure, which is not the mean of the labels' F1.
             "official_f1": ratio(2 * macro["precision"] * macro["recall"], macro["precision"] + macro["recall"]),
+            "accuracy": ratio(whole[0], whole[2]),
         }
+        if self.rare:
+            chosen = set(self.rare)
+            rare = totals[:, [column for column, label in enumerate(self.labels) if label in chosen]]
+            scores["rare_f1"] = ratio(precision_recall_f1(*rare)["f1"].sum(), np.count_nonzero(rare[2]))
         return {name: float(value) for name, value in scores.items()}
 
     def breakdown(self, kinds: list[str]) -> list[str]:
-        return kinds
+        return kinds[1:]
+
+    def confusions(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> list[dict[str, Any]]:
+        pairs = zip(gold, predicted, strict=True) if self.has_classes else ()
+        counts = Counter((*true, *guess) for true, guess in pairs if len(true) == len(guess) == 1 and true != guess)
+        return [{"gold": true, "predicted": guess, "rows": rows} for (true, guess), rows in counts.most_common(10)]
 
     def describe(self, examples: Sequence[Example]) -> dict[str, Any]:
         counts = Counter(dict.fromkeys(self.labels, 0))

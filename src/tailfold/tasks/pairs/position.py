@@ -4,18 +4,26 @@ import numpy as np
 
 from tailfold.compute.files import Arrays
 from tailfold.data.dataset import Dataset
-from tailfold.members.per_fold import PerFold
+from tailfold.members.all_folds import AllFolds, Problem, Score
 
 _REACH, _PLACES = 4, 5
 
 
-class PositionMember(PerFold):
-    def learn(self, rows: Dataset) -> Arrays:
-        cells, size = self._cells(rows), (2 * _REACH + 1) * _PLACES
-        return {"rates": np.bincount(cells, rows.targets[:, 0], size) / (np.bincount(cells, minlength=size) + 1)}
+class Position(AllFolds):
+    nests = False
 
-    def score(self, weights: Arrays, rows: Dataset) -> np.ndarray:
-        return weights["rates"][self._cells(rows), None].astype(np.float32)
+    def solve(self, problem: Problem) -> tuple[Arrays, list[np.ndarray]]:
+        cells, gold, size = self._cells(problem.dataset), problem.dataset.targets[:, 0], (2 * _REACH + 1) * _PLACES
+
+        def rates(kept: np.ndarray | slice) -> np.ndarray:
+            counts = np.bincount(cells[kept], minlength=size)
+            return (np.bincount(cells[kept], gold[kept], size) / (counts + 1)).astype(np.float32)
+
+        masks = [np.isin(problem.blocks, held).repeat(problem.dataset.layout.counts) for held in problem.held_out]
+        return {"rates": rates(slice(None))}, [rates(~held)[cells[held], None] for held in masks]
+
+    def restore(self, weights: Arrays) -> Score:
+        return lambda rows: weights["rates"][self._cells(rows.dataset), None]
 
     def _cells(self, rows: Dataset) -> np.ndarray:
         cells = []

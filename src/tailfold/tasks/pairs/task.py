@@ -10,7 +10,7 @@ import numpy as np
 
 from tailfold.data.dataset import Answer, Dataset, Example
 from tailfold.data.records import as_text
-from tailfold.data.task import Items, precision_recall_f1
+from tailfold.data.task import Items, precision_recall_f1, shown_scores
 
 # The report holds this many documents, so that it stays quick on any test set.
 _SHOWN, _LONGEST_CLAUSE = 2000, 2000
@@ -47,6 +47,10 @@ class PairTask:
     def identity(self) -> Any:
         return self.max_distance
 
+    @property
+    def label_texts(self) -> list[str]:
+        return []
+
     def candidates(self, example: Example) -> np.ndarray:
         """1-based, like the answers."""
         return candidate_pairs(len(example.views["text"]), self.max_distance) + 1
@@ -72,9 +76,9 @@ class PairTask:
     def answer(self, example: Example, decisions: np.ndarray) -> Answer:
         return self.candidates(example)[decisions[:, 0]].tolist()
 
-    def named_scores(self, example: Example, scores: np.ndarray) -> list[list[float]]:
+    def named_scores(self, example: Example, scores: np.ndarray, kept: Answer | None = None) -> list[list[float]]:
         candidates = self.candidates(example).tolist()
-        return [[*pair, score] for pair, score in zip(candidates, scores[:, 0].tolist(), strict=True)]
+        return [[*pair, score] for pair, score in zip(candidates, shown_scores(scores[:, 0]), strict=True)]
 
     def probabilities(self, scores: list[Any], given: Any) -> Any:
         return scores
@@ -123,6 +127,9 @@ class PairTask:
             "candidates_kept": sum(map(self.unit_count, examples)),
             "gold_pairs_lost": pairs - int(self.targets(examples).sum()),
         }
+
+    def confusions(self, gold: Sequence[Answer], predicted: Sequence[Answer]) -> list[dict[str, Any]]:
+        return []
 
     def mistakes(self, rows: Dataset, decisions: np.ndarray, scores: np.ndarray) -> tuple[list[dict[str, Any]], int]:
         """Documents, those with the most confident mistake first."""

@@ -1,0 +1,122 @@
+"""The members for labels that need no gradient descent: over words, over the encoder's vectors, and over names."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tailfold.compute.files import Arrays
+from tailfold.data.split import Split
+from tailfold.members.all_folds import AllFolds, Problem, Rows, Score
+from tailfold.members.kernel import Kernel, fit_kernel
+from tailfold.members.linear import Linear
+from tailfold.members.names import NameCosine, NameOverlap, is_meaningful
+from tailfold.members.ngrams import Tfidf
+from tailfold.members.ridge import fit_words
+from tailfold.members.svm import Svm, fit_svm
+
+_Solved = tuple[Arrays, list[np.ndarray]]
+
+
+class Words(AllFolds):
+    """Ridge regression on the TF-IDF of words, word pairs and character n-grams."""
+
+    model: ClassVar[type[Linear]] = Linear
+
+    def solve(self, problem: Problem) -> _Solved:
+        tfidf = Tfidf.fit(texts := _texts(problem, self.view))
+        model, scores = self.learn(tfidf.transform(texts), problem)
+        return _pack(tfidf=tfidf, model=model), scores
+
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear | None, list[np.ndarray]]:
+        return fit_words(features, problem.dataset.targets, problem.blocks, problem.held_out)
+
+    def restore(self, weights: Arrays) -> Score:
+        tfidf, model = _unpack(Tfidf, weights, "tfidf"), _unpack(self.model, weights, "model")
+        return lambda rows: model.predict(tfidf.transform(_texts(rows, self.view)))
+
+
+class SvmWords(Words):
+    """The baseline: a class-weighted linear SVM on the same features."""
+
+    model = Svm
+
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear | None, list[np.ndarray]]:
+        targets, masks = problem.dataset.targets, [np.isin(problem.blocks, held) for held in problem.held_out]
+        scores = [fit_svm(features[~held], targets[~held]).predict(features[held]) for held in masks]
+        return fit_svm(features, targets) if problem.ships else None, scores
+
+
+class VectorKernel(AllFolds):
+    """Kernel ridge regression on the encoder's pooled layers."""
+
+    uses_encoder = True
+
+    def solve(self, problem: Problem) -> _Solved:
+        model, scores = fit_kernel(problem.vectors, problem.dataset.targets, problem.blocks, problem.held_out)
+        return _pack(model=model), scores
+
+    def restore(self, weights: Arrays) -> Score:
+        model = _unpack(Kernel, weights, "model")
+        return lambda rows: model.predict(rows.vectors)
+
+
+@dataclass
+class _ByName(AllFolds):
+    """These read no row's labels, so one set of scores serves every fold."""
+
+    learns = False
+
+    def plan(self, split: Split) -> list[list[int]]:
+        return super().plan(split) if any(map(is_meaningful, self.task.label_texts)) else []
+
+    def solve(self, problem: Problem) -> _Solved:
+        scores = self.restore(weights := self.learn(problem))(problem)
+        return weights, [scores[np.isin(problem.blocks, held)] for held in problem.held_out]
+
+    def learn(self, problem: Problem) -> Arrays:
+        raise NotImplementedError
+
+
+class Names(_ByName):
+    """How much of a label's name occurs in the text, or of its description if that is more."""
+
+    def learn(self, problem: Problem) -> Arrays:
+        labels, described = self.task.labels, self.task.descriptions
+        descriptions = [described.get(label, "") for label in labels] if described else []
+        return _pack(model=NameOverlap.fit([*labels, *descriptions], _texts(problem, self.view)))
+
+    def restore(self, weights: Arrays) -> Score:
+        model, labels = _unpack(NameOverlap, weights, "model"), len(self.task.labels)
+        return lambda rows: model.predict(texts := _texts(rows, self.view)).reshape(len(texts), -1, labels).max(axis=1)
+
+
+class Similarity(_ByName):
+    """The cosine of the encoder's vectors for the text, and for the label's name and description."""
+
+    uses_encoder = True
+
+    def learn(self, problem: Problem) -> Arrays:
+        vectors = (self._last_layer(problem.label_vectors), self._last_layer(problem.vectors))
+        return _pack(model=NameCosine.fit(self.task.label_texts, *vectors))
+
+    def restore(self, weights: Arrays) -> Score:
+        model = _unpack(NameCosine, weights, "model")
+        return lambda rows: model.predict(self._last_layer(rows.vectors))
+
+    def _last_layer(self, vectors: np.ndarray) -> np.ndarray:
+        pooling = self.spec.pooling
+        by_pooling = vectors.reshape(len(vectors), -1, len(pooling), self.spec.hidden_size)[:, -1]
+        return by_pooling[:, pooling.index("mean") if "mean" in pooling else 0]
+
+
+def _texts(rows: Rows, view: str) -> list[str]:
+    return [" ".join(segments) for segments in rows.dataset.texts(view)]
+
+
+def _pack(**parts: Any) -> Arrays:
+    return {f"{name}/{key}": array for name, part in parts.items() if part for key, array in vars(part).items()}
+
+
+def _unpack(kind: Any, weights: Arrays, name: str) -> Any:
+    return kind(*(weights[f"{name}/{field.name}"] for field in fields(kind)))
