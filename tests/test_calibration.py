@@ -89,7 +89,7 @@ def test_a_label_with_no_row_is_predicted_by_its_name_alone(rows):
     words = (targets + generator.normal(0, 0.4, targets.shape)) * targets.mean(axis=0) ** 0.5
     names = np.where(targets & (generator.random(targets.shape) < 0.8), 1, generator.random(targets.shape) ** 8 / 2)
     names[:, -1] = 0  # a code
-    model = fit_calibration([words, names], targets, False)
+    model = fit_calibration([words, names], targets, False, by_name=[False, True])
     said = model.probabilities([np.zeros((2, 12)), np.eye(12)[[10, 10]] * [[1], [0]]]) >= model.thresholds
     assert said[:, 10:].tolist() == [[True, False], [False, False]]
 

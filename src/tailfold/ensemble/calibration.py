@@ -44,13 +44,19 @@ class Calibration:
         if not self.first.size:
             return own
         chances = _chances(own, self.first)
-        others = (chances.sum(axis=1, keepdims=True) - chances).clip(min=0)
-        implied = chances @ self.together
-        return np.concatenate([own, [np.log(others + 0.05), 3 * implied, np.log(0.01 + implied / (others + 0.1))]])
+        absent = np.log1p(-0.98 * chances)
+        alone = np.exp(absent.sum(axis=1, keepdims=True) - absent)  # the chance that no other label is on
+        context = [alone, chances @ self.together, np.tanh(chances @ self.together.T)]
+        return np.concatenate([own, 3 * np.array(context)])
 
 
-def fit_calibration(scores: Sequence[np.ndarray], targets: np.ndarray, exclusive: bool) -> Calibration:
-    """`scores` holds each member's out-of-fold scores for `targets`."""
+def fit_calibration(
+    scores: Sequence[np.ndarray], targets: np.ndarray, exclusive: bool, by_name: Sequence[bool] = ()
+) -> Calibration:
+    """`scores` holds each member's out-of-fold scores for `targets`.
+
+    `by_name` says of each member whether it reads names rather than labelled rows. Those decide a label with no row.
+    """
     from scipy.sparse import csr_array
 
     generator, labels = np.random.default_rng(0), targets.shape[1]
@@ -66,7 +72,8 @@ def fit_calibration(scores: Sequence[np.ndarray], targets: np.ndarray, exclusive
         values = member[rows].astype(np.float32, copy=False)
         centre[:] = stands_for @ values / stands_for.sum()
         values -= centre
-        scale[:] = np.sqrt(stands_for @ values**2 / stands_for.sum()) + 1e-3
+        spread = np.sqrt(stands_for @ values**2 / stands_for.sum())
+        scale[:] = spread + 0.2 * spread.mean() + 1e-3  # a rare label's own spread is mostly luck
         surprise += (values.clip(min=0) / scale) ** 2
     model = Calibration(centres, scales, together / (positives[:, None] + 2), empty, empty, empty, np.array(exclusive))
 
@@ -87,6 +94,12 @@ def fit_calibration(scores: Sequence[np.ndarray], targets: np.ndarray, exclusive
 
     _, model.first = fit_pass()
     inputs, model.second = fit_pass()
+    if any(by_name) and (seen := positives > 0).any() and not seen.all():
+        # Such a label is treated as the rarest of the others would be, if only its name were known.
+        used = np.concatenate([[True], np.tile(by_name, 4), [True, False, False]])[:, None]
+        traits = np.log1p(positives.clip(min=positives[seen].min()))
+        weights = fit_logistic(inputs * used, answers, counts * seen.repeat(np.diff(starts)), starts, traits)
+        model.second[:, ~seen] = weights[:, ~seen]
     parts = [slice(*ends) for ends in pairwise(starts)]
     best = [_best_f1(sigmoid(w @ inputs[:, part]), counts[part]) for w, part in zip(model.second.T, parts, strict=True)]
     # With calibrated scores, the threshold that gives the best F1 is half of that F1.
