@@ -13,17 +13,15 @@ datasets:
       group: conclusion
       stance: {column: stance, claim: conclusion}
       views:
-        concat: ['{premise}', '{conclusion}', '{stance}']
         premise: '{premise}'
         rewrite: '{premise} {stated_claim}'
-        augment: ['{premise}', '{conclusion}', '{stance}']
     split:
       folds: 8
       seed: 42
     augment:
       min_share: 0.15
       max_growth: 1.0
-      views: [augment]
+      views: [rewrite]
     encode:
       precision: auto
       features:
@@ -31,33 +29,26 @@ datasets:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           view: premise
           layers: auto
-          pooling: [mean]
-          token_layer: auto
+          pooling: [mean, max]
+          token_layer: null
           trainable_layers: 0
         rewrite:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           view: rewrite
           layers: auto
-          pooling: [mean]
-          token_layer: auto
+          pooling: [mean, max]
+          token_layer: null
           trainable_layers: 0
     train:
-      head: mlp
-      loss: bce
-      beta: 0.9
-      width: 512
-      dropout: 0.5
-      epochs: 8
-      patience: 3
-      batch_size: auto
-      learning_rate: 0.0015
-      weight_decay: 0.6
-      seed: 42
+      kinds: auto
+      loss: auto
+      epochs: auto
+      learning_rate: auto
+      dropout: auto
+      seed: auto
     ensemble:
-      method: average
-      weights: f1
+      method: calibrated
       thresholds: per_label
-      threshold: 0.5
     evaluate:
       score_test: true
 
@@ -128,9 +119,7 @@ datasets:
       valid: join
       seed: 42
     augment:
-      min_share: 0.15
-      max_growth: 2.0
-      views: [augment]
+      min_share: 0
     encode:
       precision: auto
       features:
@@ -138,33 +127,26 @@ datasets:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: premise
           layers: auto
-          pooling: [mean]
-          token_layer: auto
+          pooling: [mean, max]
+          token_layer: null
           trainable_layers: 0
         rewrite:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: rewrite
           layers: auto
-          pooling: [mean]
-          token_layer: auto
+          pooling: [mean, max]
+          token_layer: null
           trainable_layers: 0
     train:
-      head: mlp
-      loss: bce
-      beta: 0.9
-      width: 512
-      dropout: 0.5
-      epochs: 8
-      patience: 3
-      batch_size: auto
-      learning_rate: 0.0007
-      weight_decay: 2.5
-      seed: 42
+      kinds: auto
+      loss: auto
+      epochs: auto
+      learning_rate: auto
+      dropout: auto
+      seed: auto
     ensemble:
-      method: average
-      weights: f1
+      method: calibrated
       thresholds: per_label
-      threshold: 0.5
     evaluate:
       score_test: true
 
@@ -239,14 +221,18 @@ datasets:
         main:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           layers: auto
-          pooling: [mean]
-          token_layer: auto
+          pooling: [mean, max]
+          token_layer: null
           trainable_layers: 0
     train:
-      loss: bce
-      seed: 42
+      kinds: auto
+      loss: auto
+      epochs: auto
+      learning_rate: auto
+      dropout: auto
+      seed: auto
     ensemble:
-      method: average
+      method: calibrated
       thresholds: per_label
     evaluate:
       score_test: true

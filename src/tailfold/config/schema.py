@@ -20,6 +20,7 @@ def _as_list(value: Any) -> Any:
 Strings = Annotated[list[str], BeforeValidator(_as_list)]
 BASELINE = "baseline.model"  # its name among the members, none of which can have it
 Pooling = Literal["mean", "max", "first"]
+Poolings = Annotated[list[Pooling], BeforeValidator(_as_list), Field(min_length=1)]
 
 
 class Section(BaseModel):
@@ -103,7 +104,7 @@ class FeatureSet(Section):
     revision: str | None = None
     view: str = "text"
     layers: Literal["auto"] | Annotated[list[int], Field(min_length=1)] = "auto"
-    pooling: Annotated[list[Pooling], BeforeValidator(_as_list), Field(min_length=1)] = ["mean"]
+    pooling: Poolings = ["mean"]
     token_layer: int | Literal["auto"] | None = "auto"
     trainable_layers: NonNegativeInt | Literal["all"] = 0
     max_tokens: Annotated[int, Field(ge=16)] = 512
@@ -114,6 +115,7 @@ class FeatureSet(Section):
 
 
 class LabelFeatureSet(FeatureSet):
+    pooling: Poolings = ["mean", "max"]
     token_layer: int | Literal["auto"] | None = None
 
 
