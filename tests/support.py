@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -47,6 +48,45 @@ def write_lines(path, lines):
 
 def starter_arguments():
     return pd.read_csv(ROOT / "data/arguments.csv", keep_default_na=False)
+
+
+def topic_rows(count, seed=0, shares=(0.5, 0.3, 0.2, 0.1)):
+    """Made-up rows, whose labels show in their words. A label's name is not one of those."""
+    random = np.random.default_rng(seed)
+    cues = {
+        "billing": "invoice refund",
+        "crash": "frozen broken",
+        "login": "password locked",
+        "delivery": "parcel late",
+    }
+    filler = [
+        "we",
+        "they",
+        "had",
+        "saw",
+        "one",
+        "more",
+        "about",
+        "that",
+        "last",
+        "week",
+        "again",
+        "today",
+        "please",
+        "help",
+        "very",
+        "new",
+        "old",
+        "small",
+        "large",
+        "thing",
+    ]
+    rows = []
+    for number in range(count):
+        labels = [label for label, share in zip(cues, shares, strict=False) if random.random() < share]
+        words = [*random.choice(filler, 4), *(random.choice(cues[label].split()) for label in labels)]
+        rows.append({"id": f"{seed}-{number}", "text": " ".join(random.permutation(words)), "labels": sorted(labels)})
+    return pd.DataFrame(rows)
 
 
 def small_params(features):
@@ -90,14 +130,17 @@ class Workspace:
     def features(self, **settings):
         return {"encoder": str(self.encoder), **settings}
 
-    def run(self, dataset, last="evaluate"):
+    def run(self, dataset, last="evaluate", cold=False):
+        """A `cold` run fits every model again."""
         from tailfold.pipeline.launch import launch
         from tailfold.pipeline.project import DATASET_STAGES
 
         self.save_params()
         for outputs in ("work", "outputs"):  # as DVC does before it runs a stage
             shutil.rmtree(self.root / outputs / dataset, ignore_errors=True)
-        with contextlib.chdir(self.root), mock.patch("tailfold.pipeline.train.LiveRuns"):
+        if cold:
+            shutil.rmtree(self.root / ".tailfold/jobs", ignore_errors=True)
+        with contextlib.chdir(self.root), mock.patch("tailfold.pipeline.training_stages.LiveRuns"):
             for stage in DATASET_STAGES[: DATASET_STAGES.index(last) + 1]:
                 launch(stage, dataset)
 

@@ -3,8 +3,9 @@ import pytest
 from ablation_rows import STUDIES
 from ablation_runs import experiments, plan_trial
 from support import ROOT
-from tailfold.pipeline.preset import with_overrides
 from tailfold.config.params import parse_params
+from tailfold.config.schema import BASELINE
+from tailfold.pipeline.preset import with_overrides
 
 
 @pytest.fixture(autouse=True)
@@ -20,8 +21,8 @@ def test_a_tables_rows_differ_and_no_experiment_scores_the_test_set(name):
     assert all(len({trial.result for trial in table}) == len(table) for table in tables)
     for overrides, settled in experiments([trial for table in tables for trial in table]):
         settings = parse_params(with_overrides(params, overrides)).datasets[study.dataset]
-        assert set(settings.train) == {member for trial in settled for member in trial.members}
-        assert set(settings.encode.features) == {recipe.features for recipe in settings.train.values()}
+        assert set(settings.train.members) == {BASELINE, *(member for trial in settled for member in trial.members)}
+        assert set(settings.encode.features) == {recipe.features for recipe in settings.train.members.values()}
         assert not settings.evaluate.score_test
 
 

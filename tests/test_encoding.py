@@ -10,15 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import SMALL_ENCODER, save_tiny_encoder
+from tailfold.compute.runtime import Runtime
+from tailfold.config.schema import FeatureSet, LabelRecipe
+from tailfold.encoders.cache import cache_key, open_cache
+from tailfold.encoders.encode import encode_missing
 from tailfold.encoders.features import map_features, write_features
-from tailfold.encoders.filling import fill
 from tailfold.encoders.pretrained import load_encoder, resolve
-from tailfold.encoders.cache import open_store, store_key
 from tailfold.encoders.trunk import Trunk, shards
 from tailfold.encoders.windows import ID, SPAN, Windower, window_lengths
 from tailfold.errors import TailfoldError
 from tailfold.members.neural.network import Network
-from tailfold.config.schema import FeatureSet, LabelRecipe
 from tailfold.tasks import MultilabelTask
 
 TEXTS = [["A short one"], ["A rather longer text, to make the batch uneven"], [""]]
@@ -104,26 +105,26 @@ def test_a_special_token_in_a_text_is_plain_text(tokenizer):
     assert (table[:, ID] == tokenizer.sep_token_id).sum() == 1
 
 
-def test_the_store_encodes_a_text_once_and_returns_what_the_trunk_does(tmp_path, tiny_encoder):
+def test_the_cache_encodes_a_text_once_and_returns_what_the_trunk_does(tmp_path, tiny_encoder):
     spec = spec_of(tiny_encoder, token_layer=2)
-    with open_store(tmp_path, store_key(spec)) as store:
-        assert fill(store, spec, TEXTS[:2] * 2, "") == 2
-    with open_store(tmp_path, store_key(spec)) as store:
-        assert fill(store, spec, TEXTS, "") == 1
-        write_features(tmp_path / "out", store.read(TEXTS))
+    with open_cache(tmp_path, cache_key(spec, "cpu")) as cache:
+        assert encode_missing(cache, spec, TEXTS[:2] * 2, Runtime(tmp_path), "") == 2
+    with open_cache(tmp_path, cache_key(spec, "cpu")) as cache:
+        assert encode_missing(cache, spec, TEXTS, Runtime(tmp_path), "") == 1
+        write_features(tmp_path / "out", cache.read(TEXTS))
     for name, expected in Trunk(spec).encode(TEXTS).arrays().items():
         np.testing.assert_allclose(map_features(tmp_path / "out").arrays()[name], expected, atol=2e-3)
-    assert store_key(spec) != store_key(spec_of(tiny_encoder, token_layer=1))
+    assert cache_key(spec, "cuda") != cache_key(spec, "cpu") != cache_key(spec_of(tiny_encoder, token_layer=1), "cpu")
 
 
 @pytest.mark.parametrize("lost", [100, 50_000])
-def test_a_truncated_store_is_named_and_removed(tmp_path, tiny_encoder, lost):
+def test_a_truncated_cache_is_named_and_removed(tmp_path, tiny_encoder, lost):
     spec, texts = spec_of(tiny_encoder, token_layer=2), [["word " * length] for length in range(60)]
-    with open_store(tmp_path, "key") as store:
-        fill(store, spec, texts, "")
+    with open_cache(tmp_path, "key") as cache:
+        encode_missing(cache, spec, texts, Runtime(tmp_path), "")
     os.truncate(tmp_path / "key.sqlite", (tmp_path / "key.sqlite").stat().st_size - lost)
-    with pytest.raises(TailfoldError, match=r"key\.sqlite was damaged"), open_store(tmp_path, "key") as store:
-        list(store.read(texts))
+    with pytest.raises(TailfoldError, match=r"key\.sqlite was damaged"), open_cache(tmp_path, "key") as cache:
+        list(cache.read(texts))
     assert not (tmp_path / "key.sqlite").exists()
 
 

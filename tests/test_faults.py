@@ -25,7 +25,7 @@ def arguments(root, encoder):
     settings["prepare"]["views"]["rewrite"] = "{premise} " * 10
     settings["encode"]["features"]["tuned"] = workspace.features(view="premise", trainable_layers=1)
     settings["split"]["folds"] = 2
-    settings["train"] |= {"epochs": EPOCHS, "patience": None, "width": 256}
+    settings["train"] |= {"epochs": EPOCHS, "patience": None, "width": 256, "kinds": ["neural"]}
     return workspace
 
 
@@ -138,7 +138,7 @@ def test_truncated_files_are_named_and_made_again(project, unbroken):
 
 
 def test_with_the_tracking_server_down_training_finishes_and_the_next_run_publishes(project):
-    project.params["datasets"]["arguments"]["train"]["members"] = {"rewrite": {"seed": 1}}
+    project.params["datasets"]["arguments"]["train"] |= {"kinds": "auto", "members": {"rewrite": {"seed": 1}}}
     project.save_params()
     output = shell("dvc repro", project.root, check=False, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{free_port()}")
     assert "trained 2 new models" in output and "MLflow failed" in output and "Traceback" not in output
@@ -155,9 +155,14 @@ def test_a_changed_encoder_piece_of_code_or_file_gets_no_stale_result(project, t
     assert "has changed since arguments was encoded" in shell("dvc repro", root, check=False)
     weights.write_bytes(original)
 
-    with (root / "src/tailfold/heads/inputs.py").open("a") as source:
-        source.write("# changed\n")
-    assert "trained 2 new models" in shell("dvc repro train", root)
+    for path, line, expected in (
+        ("encoders/trunk.py", "# A comment.", ("rewrite: encoded 0 new", "trained 0 new models")),
+        ("members/neural/head.py", "CHANGED = True", ("rewrite: encoded 0 new", "trained 2 new models")),
+    ):
+        with (root / "src/tailfold" / path).open("a") as source:
+            source.write(f"{line}\n")
+        output = shell("dvc repro train", root)
+        assert all(part in output for part in expected)
 
     rows = pd.read_csv(root / "data/test.csv")
     rows.loc[0, "premise"] = "A new premise."

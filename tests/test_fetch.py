@@ -3,14 +3,15 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from tailfold.errors import TailfoldError
 from tailfold.compute.files import write_json
+from tailfold.config.schema import Fetch
+from tailfold.errors import TailfoldError
 from tailfold.pipeline import fetch
 from tailfold.pipeline.project import Paths
-from tailfold.config.schema import Fetch
 
 CONTENT = b"text,a\nhello,1\n"
 
@@ -32,7 +33,7 @@ def published(tmp_path, monkeypatch):
 
 
 def fetched(**settings):
-    fetch.run(Paths("toy"), Fetch(**{"corpus": "toy", "train": "rows.csv", **settings}))
+    fetch.run_fetch(Paths("toy"), SimpleNamespace(fetch=Fetch(**{"corpus": "toy", "train": "rows.csv", **settings})))
     return Path("work/toy/fetch/train/rows.csv").read_bytes()
 
 

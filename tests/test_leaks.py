@@ -1,9 +1,44 @@
-"""Nothing that predicts a row has seen that row's labels."""
+"""Nothing that predicts a row has seen that row's labels. Each check is also shown to catch a leak that is put in."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 import pytest
 
 from support import read_lines, write_lines
+from tailfold.compute.files import map_arrays
+from tailfold.ensemble.fitting import _Pool
+from tailfold.members import fitting
+from tailfold.members.base import Job
+from tailfold.pipeline.launch import launch
+
+
+def train_on_every_row(monkeypatch):
+    jobs = fitting._jobs
+    monkeypatch.setattr(
+        fitting, "_jobs", lambda whole, plan: (replace(j, dataset=whole.dataset) for j in jobs(whole, plan))
+    )
+    rows = Job.training_rows
+    leaky = lambda job, blocks: np.arange(len(job.dataset.examples)) if len(job.folds) == 1 else rows(job, blocks)  # noqa: E731
+    monkeypatch.setattr(Job, "training_rows", leaky)
+
+
+def pool_the_outer_folds(monkeypatch):
+    pool = _Pool.__init__
+
+    def leaky(self, dataset, split, team, folds, settings):
+        pool(self, dataset, split, team, folds, settings)
+        self.everything = _Pool.__new__(_Pool)
+        pool(self.everything, dataset, split, team, range(len(split.folds)), settings)
+
+    fit = _Pool.fit
+    monkeypatch.setattr(_Pool, "__init__", leaky)
+    monkeypatch.setattr(_Pool, "fit", lambda self, rows: fit(self.everything, self.everything.rows))
+
+
+def vote_on_its_own_rows(monkeypatch):
+    monkeypatch.setattr(_Pool, "votes", lambda self, part, rows, slices: [(rows, self.fit(self.rows))])
 
 
 def fix_folds(workspace, dataset, given_test):
@@ -26,42 +61,71 @@ def relabel_stories(path, fold=None):
     write_lines(path, [{**story, "pairs": [[1, 2]]} if story["fold"] == fold else story for story in stories])
 
 
-TASKS = [("arguments", relabel_rows, "csv"), ("stories", relabel_stories, "jsonl")]
+ROWS, STORIES = ("arguments", relabel_rows, "csv"), ("stories", relabel_stories, "jsonl")
 
 
-@pytest.mark.parametrize(("dataset", "relabel", "suffix"), TASKS)
-def test_a_test_folds_labels_do_not_change_its_predictions(workspace, dataset, relabel, suffix):
+@pytest.mark.parametrize(
+    ("dataset", "relabel", "suffix", "leak"),
+    [(*ROWS, None), (*STORIES, None), (*STORIES, train_on_every_row), (*ROWS, pool_the_outer_folds)],
+)
+def test_a_test_folds_labels_do_not_change_its_predictions(workspace, monkeypatch, dataset, relabel, suffix, leak):
     fix_folds(workspace, dataset, given_test=False)
+    leak and leak(monkeypatch)
     runs = []
     for changed in (None, 0):
         relabel(workspace.root / f"data/train.{suffix}", changed)
-        workspace.run(dataset)
+        workspace.run(dataset, cold=True)
         runs.append(workspace.predictions(dataset))
     fold = [n // 8 % 3 if dataset == "arguments" else n % 3 for n in range(len(runs[0]))]
-    assert [before == after for before, after in zip(*runs, strict=True)] == [number == 0 for number in fold]
+    same = [before == after for before, after in zip(*runs, strict=True)]
+    assert (same == [number == 0 for number in fold]) == (leak is None)
     assert (workspace.metrics(dataset, "augment")["joined_rows"] > 0) == (dataset == "arguments")
 
 
-@pytest.mark.parametrize(("dataset", "relabel", "suffix"), TASKS)
-def test_a_test_files_labels_change_no_prediction_and_train_nothing(workspace, capsys, dataset, relabel, suffix):
+@pytest.mark.parametrize(
+    ("dataset", "relabel", "suffix", "leak"), [(*ROWS, None), (*STORIES, None), (*ROWS, train_on_every_row)]
+)
+def test_a_test_files_labels_change_no_prediction(workspace, monkeypatch, dataset, relabel, suffix, leak):
+    leak and leak(monkeypatch)
     workspace.run(dataset)
     before, scores = workspace.predictions(dataset), workspace.metrics(dataset, "scores")
     relabel(workspace.root / f"data/test.{suffix}", 0)
-    workspace.run(dataset)
-    assert workspace.predictions(dataset) == before and workspace.metrics(dataset, "scores") != scores
-    assert "trained 0 new models" in capsys.readouterr().out
+    workspace.run(dataset, cold=True)
+    assert (workspace.predictions(dataset) == before) == (leak is None)
+    assert workspace.metrics(dataset, "scores") != scores
 
 
-def test_a_validation_rows_labels_change_no_training_row(workspace):
+@pytest.mark.parametrize("leak", [None, train_on_every_row])
+def test_a_validation_rows_labels_change_no_training_row(workspace, monkeypatch, leak):
     fix_folds(workspace, "arguments", given_test=True)
-    workspace.params["datasets"]["arguments"]["train"]["patience"] = None
+    leak and leak(monkeypatch)
+    workspace.params["datasets"]["arguments"]["train"] |= {"patience": None, "kinds": ["neural"]}
     weights = []
     for changed in (None, 0):
         relabel_rows(workspace.root / "data/train.csv", changed)
-        workspace.run("arguments", last="train")
+        workspace.run("arguments", last="train", cold=True)
         folder = workspace.root / "work/arguments/train/rewrite"
         weights.append([(folder / f"fold{n}/weights.safetensors").read_bytes() for n in (1, 2, 3)])
-    assert [before == after for before, after in zip(*weights, strict=True)] == [True, False, False]
+    assert [before == after for before, after in zip(*weights, strict=True)] == [leak is None, False, False]
+
+
+@pytest.mark.parametrize("leak", [None, vote_on_its_own_rows])
+@pytest.mark.parametrize("method", ["calibrated", "average"])
+def test_a_validation_rows_vote_is_fitted_without_its_labels(workspace, monkeypatch, method, leak):
+    """The members' scores stay as they are, and only the labels that the vote reads change."""
+    leak and leak(monkeypatch)
+    workspace.params["datasets"]["arguments"] |= {"train": {}, "augment": {}, "ensemble": {"method": method}}
+    workspace.run("arguments", last="train")
+    monkeypatch.chdir(workspace.root)
+    prepared, scores = workspace.root / "work/arguments/prepare/examples.jsonl", []
+    examples = read_lines(prepared)
+    for gold in (examples[0]["gold"], ["health", "money", "tradition"]):
+        write_lines(prepared, [examples[0] | {"gold": gold}, *examples[1:]])
+        launch("ensemble", "arguments")
+        scores.append(
+            map_arrays(workspace.root / "work/arguments/ensemble/vote.model.validation.safetensors")["scores"].copy()
+        )
+    assert (scores[0][0] == scores[1][0]).all() == (leak is None) and (scores[0] != scores[1]).any()
 
 
 def test_the_corpus_formats_category_and_keyword_change_nothing(workspace):

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from support import shell
+from tailfold.config.schema import PrepareDocuments
 from tailfold.errors import TailfoldError
 from tailfold.tasks.pairs.reader import read_documents
-from tailfold.config.schema import PrepareDocuments
 
 
 def document(clauses):

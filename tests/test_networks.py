@@ -10,18 +10,15 @@ import torch
 
 from support import ROOT, SMALL_ENCODER
 from tailfold.compute.devices import best_device
-from tailfold.members.neural.head import Dropout
+from tailfold.config.schema import TASKS, FeatureSet, Neural, PrepareDocuments, PrepareRows
 from tailfold.encoders.pretrained import resolve
 from tailfold.encoders.trunk import Trunk
 from tailfold.errors import TailfoldError
-from tailfold.members.neural.head import projected_maximum
+from tailfold.members.neural.head import Dropout, projected_maximum
+from tailfold.members.neural.loop import fit, length_grouped_batches, validation_scores
 from tailfold.members.neural.network import Network
-from tailfold.data.reading import read_corpus
-from tailfold.config.schema import RECIPES, FeatureSet, PrepareDocuments, PrepareRows, Recipe
-from tailfold.tasks.candidates import Candidates
-from tailfold.members.neural.loop import fit, length_grouped_batches
-from tailfold.training.monitor import Monitor
 from tailfold.members.neural.stepper import Stepper, rate_factor
+from tailfold.tasks import read_dataset
 
 ROWS = (PrepareRows(text="premise", labels="labels", max_rows=16), "arguments.csv")
 STORIES = (PrepareDocuments(max_rows=12), "stories.jsonl")
@@ -44,13 +41,13 @@ CASES = {
 
 class Training:
     def __init__(self, encoder, data, features, recipe):
-        corpus = read_corpus(data[0], {"train": ROOT / "data" / data[1]})
+        corpus, _ = read_dataset(data[0], {"train": ROOT / "data" / data[1]})
         self.task, self.examples, self.rows = corpus.task, corpus.examples, np.arange(len(corpus.examples))
         self.spec = resolve(FeatureSet(encoder=str(encoder), **features), self.task.pools_segments, "auto", Path())
         quick = {"epochs": 30, "width": 32, "dropout": 0, "learning_rate": 0.01, "encoder_learning_rate": 0.003}
-        self.recipe = RECIPES[self.task.name](**{**quick, "patience": None, "weight_decay": 0, **recipe})
+        self.recipe = TASKS[self.task.name].neural(**{**quick, "patience": None, "weight_decay": 0, **recipe})
         self.features = Trunk(self.spec).encode([example.views["text"] for example in self.examples])
-        self.targets = Candidates(self.task, self.examples).targets()
+        self.targets = corpus.targets
         torch.manual_seed(0)
         self.network = Network(self.task, self.recipe, self.spec)
 
@@ -59,7 +56,9 @@ class Training:
         return fit(*given, monitor, lambda *_: None, checkpoint)
 
     def average_precision(self):
-        return Monitor(self.features, self.rows, self.targets)(self.network)["validation_average_precision"]
+        return validation_scores(self.network.predict(self.features, self.rows), self.targets)[
+            "validation_average_precision"
+        ]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -161,8 +160,8 @@ def test_the_quick_token_maximum_equals_autograd():
 
 
 def test_warm_up_then_polynomial_decay():
-    assert [rate_factor(step, 6, Recipe(warmup=2)) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
-    assert rate_factor(55, 100, Recipe(warmup=0.1, decay_power=0.01)) == pytest.approx(0.5**0.01)
+    assert [rate_factor(step, 6, Neural(warmup=2)) for step in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert rate_factor(55, 100, Neural(warmup=0.1, decay_power=0.01)) == pytest.approx(0.5**0.01)
 
 
 def test_batches_hold_each_row_once_with_little_padding():

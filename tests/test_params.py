@@ -5,11 +5,12 @@ import pytest
 from pydantic import BaseModel
 
 from support import ROOT
-from tailfold.cli import preset
-from tailfold.errors import TailfoldError
 from tailfold.compute.files import write_json
-from tailfold.settings import sections
+from tailfold.config import schema
+from tailfold.config.members import Choice
 from tailfold.config.params import parse_params
+from tailfold.errors import TailfoldError
+from tailfold.pipeline import preset
 
 PARAMS = (ROOT / "params.yaml").read_text()
 
@@ -30,11 +31,32 @@ PARAMS = (ROOT / "params.yaml").read_text()
         ("arguments.ensembel.method=vote", "ensembel: unknown parameter. Did you mean 'ensemble'?"),
         ("stories.train.head=linear", "stories.train.head: unknown parameter"),
         ("stories.augment.min_share=0.1", "only multi-label rows can be joined"),
+        ("arguments.train.kinds=[word]", "train.kinds: 'word' is not known. Did you mean 'words'?"),
+        # A setting that would have no effect is an error.
+        ("arguments.train={kinds:[words],loss:focal}", "train.loss is a setting of neural members, and there are none"),
+        ("arguments.ensemble.weights=equal", "ensemble.weights has no effect on the calibrated vote"),
+        ("arguments.encode.features.rewrite.view=premise", "no member reads 'rewrite', so its joined rows would"),
     ],
 )
 def test_a_wrong_parameter_names_its_key_and_the_valid_values(override, message):
     with pytest.raises(TailfoldError, match=re.escape(message)):
         preset.with_overrides(PARAMS, [f"++datasets.{override}"])
+
+
+@pytest.mark.parametrize(
+    ("override", "kinds"),
+    [
+        ("train.kinds=auto", {"words", "names", "kernel", "similarity"}),
+        ("train.loss=focal", {"words", "names", "kernel", "similarity", "neural"}),
+        ("encode.features.main.trainable_layers=2", {"words", "names", "neural"}),
+        ("encode.features.main.encoder=none", {"words", "names"}),
+        ("train.kinds=[svm,neural]", {"svm", "neural"}),
+    ],
+)
+def test_the_members_follow_from_the_settings(override, kinds):
+    params = parse_params(preset.with_overrides(PARAMS, ["active=[goemotions]", f"datasets.goemotions.{override}"]))
+    members = params.datasets["goemotions"].train.members
+    assert {recipe.kind for name, recipe in members.items() if name != schema.BASELINE} == kinds
 
 
 def applied(name):
@@ -49,19 +71,24 @@ def test_each_preset_is_valid(name):
 
 def test_the_paper_preset_has_the_papers_settings():
     pai, jcb = applied("paper").values()
-    assert len(pai.train) * pai.split.folds == 32
+    members = [recipe for name, recipe in pai.train.members.items() if name != schema.BASELINE]
+    assert len(members) * pai.split.folds == 32 and (pai.augment.min_share, pai.augment.views) == (0.15, ["augment"])
+    assert (pai.ensemble.method, pai.ensemble.thresholds, pai.ensemble.at_least_one) == ("vote", "fixed", False)
     assert {features.view for features in pai.encode.features.values()} == {"concat", "premise", "rewrite", "augment"}
-    assert {(r.head, r.loss, r.batch_size, r.encoder_learning_rate) for r in pai.train.values()} == {
+    assert {(r.head, r.loss, r.batch_size, r.encoder_learning_rate) for r in members} == {
         ("linear", "cb_ntr", 16, 1e-5)
     }
-    assert [(r.epochs, r.batch_size, r.ranking_weight) for r in jcb.train.values()] == [(50, 4, 0)]
+    assert list(jcb.train.members) == ["jcb", schema.BASELINE]
+    assert jcb.train.members["jcb"].model_dump().items() >= {"epochs": 50, "batch_size": 4, "ranking_weight": 0}.items()
     assert {f.trainable_layers for dataset in (pai, jcb) for f in dataset.encode.features.values()} == {"all"}
 
 
 def test_every_parameter_is_documented():
     page = (ROOT / "docs/parameters.md").read_text()
-    schemas = [kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)]
-    assert [name for schema in schemas for name in schema.model_fields if f"`{name}`" not in page] == []
+    schemas = [
+        kind for kind in [*vars(schema).values(), Choice] if isinstance(kind, type) and issubclass(kind, BaseModel)
+    ]
+    assert [name for kind in schemas for name in kind.model_fields if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize("edited", [False, True])

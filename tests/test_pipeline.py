@@ -38,6 +38,7 @@ def tracked(clone):
 
 def assert_complete(client, children, members):
     names = [f"{dataset}/{stage}" for dataset in members for stage in DATASET_STAGES]
+    names += [f"arguments/{kind}/all" for kind in ("words", "names", "kernel", "similarity")]
     names += [f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)]
     assert Counter(child.info.run_name for child in children) == Counter(names)
     for child in (child for child in children if "/fold" in child.info.run_name):
@@ -111,7 +112,7 @@ def test_a_preset_with_another_loss_reruns_only_training_and_leaves_no_override(
 
 
 def test_a_temporary_experiment_uses_its_own_source_and_a_new_vote_trains_nothing(clone):
-    vote = clone.root / "src/tailfold/voting/vote.py"
+    vote = clone.root / "src/tailfold/ensemble/vote.py"
     vote.write_text(vote.read_text() + 'print("the copy")\n')
     output = shell(
         "dvc exp run --temp --name vote -S active=[arguments] -S +datasets.arguments.ensemble.method=vote", clone.root
@@ -144,6 +145,12 @@ def test_two_queued_experiments_share_the_stores_and_can_be_compared(clone):
     )
     assert "Verdict: on validation macro_f1" in output and "training noise" in output
     assert "'nope' is not an experiment" in shell("tailfold compare main nope", clone.root, check=False)
+
+
+def test_compare_shows_the_parameters_that_made_the_result_and_not_later_edits(clone):
+    shell(f"dvc repro && {COMMIT} --allow-empty && sed -i.old 's/loss: bce/loss: cb/' params.yaml", clone.root)
+    output = shell("tailfold compare main workspace && mv params.yaml.old params.yaml", clone.root)
+    assert output.count("No parameter differs.") == 2
 
 
 def test_a_slip_in_a_late_stage_stops_the_first_one(clone):

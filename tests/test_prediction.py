@@ -14,8 +14,8 @@ import pytest
 import tailfold
 from support import Workspace, read_lines, save_tiny_encoder, shell, write_lines
 from tailfold.cli.main import main
-from tailfold.errors import TailfoldError
 from tailfold.compute.files import read_json, write_json
+from tailfold.errors import TailfoldError
 
 TEST_FILES = {"arguments": "data/test.csv", "stories": "data/test.jsonl"}
 ANSWERS = {"arguments": "labels", "stories": "pairs"}
@@ -151,7 +151,7 @@ def first_weights(folder):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (change_manifest(format=2), "has format 2, and this tailfold reads up to 1. Upgrade"),
+        (change_manifest(format=3), "has format 3, and this tailfold reads up to 2. Upgrade"),
         (change_manifest(thresholds=[0.999]), "model.json is missing, damaged or edited"),
         (lambda folder: (folder / "model.json").write_text("{"), "model.json is missing, damaged or edited"),
         (lambda folder: (folder / "model.json").unlink(), "is not a model"),
@@ -196,7 +196,9 @@ def test_a_model_cannot_lead_the_loader_out_of_its_folder(tmp_path, harm):
 
 
 @pytest.mark.parametrize(
-    "folder", sorted((Path(__file__).parent / "saved").glob("format*/*")), ids=lambda path: path.name
+    "folder",
+    sorted((Path(__file__).parent / "saved").glob("format*/*")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_a_model_saved_in_any_released_format_still_predicts_the_same(folder):
     recorded = read_json(folder / "recorded.json")

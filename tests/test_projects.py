@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from support import ROOT, read_lines, shell, starter_arguments
-from tailfold.cli.language import default_encoder
 from tailfold.cli.main import main
-from tailfold.data.dataset import Example
 from tailfold.config.params import load_params
+from tailfold.data.dataset import Example
+from tailfold.defaults import default_encoder
 
 GIT_IDENTITY = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
@@ -102,5 +102,5 @@ def test_the_tutorial_from_a_wheel_then_a_colleagues_clone_then_an_upgrade(tmp_p
 
     assert "train@emotions" not in run("dvc repro version && dvc status", colleague)
     with (installed / "tailfold/errors.py").open("a") as source:
-        source.write("# upgraded\n")
+        source.write("UPGRADED = True\n")
     assert "train@emotions" in run("dvc repro version && dvc status", colleague)

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import MIRROR, needs_mirror
+from tailfold.config.schema import PrepareDocuments
+from tailfold.data.reading import read_corpus, summarize
 from tailfold.errors import TailfoldError
 from tailfold.tasks.pairs.clauses import normalize, split_clauses
-from tailfold.data.reading import read_corpus, summarize
 from tailfold.tasks.pairs.reader import corpus_records, read_documents
-from tailfold.config.schema import PrepareDocuments
 
 CORPUS = """7 2
  (2,1), (2,1), (2,2)

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.errors import TailfoldError
-from tailfold.data.reading import read_corpus, summarize
-from tailfold.tasks.multilabel.label_cells import label_lists
-from tailfold.data.records import Record
-from tailfold.tasks.multilabel.stance import negate
-from tailfold.data.tables import Expected, read_table
 from tailfold.config.schema import PrepareRows
+from tailfold.data.reading import read_corpus, summarize
+from tailfold.data.records import Record
+from tailfold.data.tables import Expected, read_table
+from tailfold.errors import TailfoldError
+from tailfold.tasks.multilabel.label_cells import label_lists
+from tailfold.tasks.multilabel.stance import negate
 
 ROWS = [
     ("001", 'It says "no"; twice, too', ["login", "slow page"]),

@@ -43,7 +43,11 @@ def test_mistakes_can_be_searched_filtered_and_saved_and_markup_stays_text(page,
     workspace.run("arguments")
     page.goto((tmp_path / "outputs/arguments/report.html").as_uri())
 
-    assert f"{workspace.metrics('arguments', 'scores')['macro_f1']:.2f}"[:3] in page.inner_text("#scores")
+    scores = workspace.metrics("arguments", "scores")
+    for measure in ("macro_f1", "rare_f1"):
+        validation, test, _, baseline = page.locator(f"#scores tr:has(th:text-is('{measure}')) b").all_inner_texts()
+        expected = [f"{own[measure]:.3f}" for own in (scores["validation"], scores, scores["baseline"])]
+        assert [validation, test, baseline] == expected
     assert LABEL in page.inner_text("#labels") and LABEL in page.locator(".legendtext").all_text_contents()
     assert page.locator(".chart .main-svg").count() >= 6
 

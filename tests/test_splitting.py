@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.errors import TailfoldError
-from tailfold.data.dataset import Example
 from tailfold.config.schema import Augment, Split
-from tailfold.data.split import make_plan, stratify
 from tailfold.data.augmentation import choose_parents, join
+from tailfold.data.dataset import Dataset, Example
+from tailfold.data.split import make_split, stratify
+from tailfold.errors import TailfoldError
 from tailfold.tasks import MultilabelTask
 
 TASK = MultilabelTask(["common", "rare"])
@@ -15,6 +15,16 @@ TASK = MultilabelTask(["common", "rare"])
 
 def rows(count, part="train", **fields):
     return [Example(f"{part}{n}", {"text": [f"{part} {n}"]}, ["common"], part, **fields) for n in range(count)]
+
+
+def split_of(examples, settings, views=("text",)):
+    return make_split(Dataset(TASK, examples), settings, views)
+
+
+def test_only_a_view_in_use_ties_rows_together():
+    examples = [Example(str(n), {"text": [str(n)], "topic": [str(n % 3)]}) for n in range(30)]
+    groups = [len(set(split_of(examples, Split(folds=3), views).groups)) for views in (["text"], ["text", "topic"])]
+    assert groups == [30, 3]
 
 
 @given(st.integers(0, 10**6), st.integers(3, 6), st.booleans(), st.sampled_from(["join", "hold_out"]))
@@ -25,18 +35,18 @@ def test_a_row_has_one_role_and_groups_and_twins_stay_together(seed, folds, has_
         example.group = f"g{random.integers(60)}"
         example.gold = [label for label, share in zip(TASK.labels, (0.5, 0.05), strict=True) if random.random() < share]
     examples[1].views = {"text": ["TRAIN   0"]}
-    plan = make_plan(TASK, examples, Split(folds=folds, valid=valid, seed=seed))
-    assert plan.blocks[0] == plan.blocks[1]
-    assert len({(example.group, plan.blocks[n]) for n, example in enumerate(examples[:80])}) == len(
+    split = split_of(examples, Split(folds=folds, valid=valid, seed=seed))
+    assert split.blocks[0] == split.blocks[1]
+    assert len({(example.group, split.blocks[n]) for n, example in enumerate(examples[:80])}) == len(
         {e.group for e in examples[:80]}
     )
     for fold in range(folds):
-        train, validate, test = (set(plan.rows(fold, role)) for role in ("train", "validate", "test"))
+        train, validate, test = (set(split.rows(fold, role)) for role in ("train", "validate", "test"))
         assert train and validate and test and not (train & validate or train & test or validate & test)
         assert (test == set(range(90, 100))) == has_test
         assert (validate == set(range(80, 90))) == (valid == "hold_out")
     if not has_test:
-        tested = sorted(np.concatenate([plan.rows(fold, "test") for fold in range(folds)]))
+        tested = sorted(np.concatenate([split.rows(fold, "test") for fold in range(folds)]))
         assert tested == list(range(90 if valid == "join" else 80))
 
 
@@ -50,19 +60,19 @@ def test_folds_share_out_even_the_rarest_label(seed):
 
 def test_published_folds_keep_their_order_and_may_part_twins():
     examples = [Example(str(n), {"text": ["same"]}, fold=str(n)) for n in (10, 2, 1)]
-    assert make_plan(TASK, examples, Split(folds="published")).blocks.tolist() == [2, 1, 0]
+    assert split_of(examples, Split(folds="published")).blocks.tolist() == [2, 1, 0]
 
 
 def test_rotations_validate_on_other_blocks_and_vote_on_the_same_test_fold():
-    plan = make_plan(TASK, rows(20), Split(folds=4, rotations=2))
-    assert plan.contests()[3] == [3, 7]
-    assert plan.roles[3] == {"train": [1, 2], "validate": [0], "test": [3]}
-    assert plan.roles[7] == {"train": [0, 2], "validate": [1], "test": [3]}
+    split = split_of(rows(20), Split(folds=4, rotations=2))
+    assert split.outer_folds()[3] == [3, 7]
+    assert split.folds[3] == {"train": [1, 2], "validate": [0], "test": [3]}
+    assert split.folds[7] == {"train": [0, 2], "validate": [1], "test": [3]}
 
 
 def test_one_fold_trains_on_everything_when_both_other_files_are_given():
-    plan = make_plan(TASK, rows(5) + rows(2, "valid") + rows(2, "test"), Split(folds=1, valid="hold_out"))
-    assert plan.rows(0, "train").tolist() == [0, 1, 2, 3, 4]
+    split = split_of(rows(5) + rows(2, "valid") + rows(2, "test"), Split(folds=1, valid="hold_out"))
+    assert split.rows(0, "train").tolist() == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +87,7 @@ def test_one_fold_trains_on_everything_when_both_other_files_are_given():
 )
 def test_an_impossible_split_names_its_fix(examples, settings, message):
     with pytest.raises(TailfoldError, match=message):
-        make_plan(TASK, examples, Split(**settings))
+        split_of(examples, Split(**settings))
 
 
 @given(st.integers(0, 10**6))

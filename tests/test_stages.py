@@ -1,20 +1,21 @@
 """The stages' own behaviour, without DVC."""
 
-import ast
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
 import yaml
 
 import tailfold
-from support import ROOT, Workspace, read_lines, shell
+from support import ROOT, Workspace, read_lines, shell, write_lines
 from tailfold.cli.main import main
+from tailfold.compute.files import link
 from tailfold.pipeline.launch import launch
-from tailfold.pipeline.project import DATASET_STAGES, stores_lock
+from tailfold.pipeline.project import DATASET_STAGES, cache_lock
 
 
 def test_scores_and_predictions_have_their_documented_shape(trained):
@@ -66,9 +67,20 @@ def test_one_label_and_hardly_any_rows(workspace):
     assert [list(line["scores"]) for line in workspace.predictions("arguments")] == [["urgent"]] * 4
 
 
+@pytest.mark.parametrize(("with_none", "forced"), [(0, True), (6, False)])
+def test_forcing_a_pair_is_learnt_from_the_training_data(workspace, with_none, forced):
+    stories = [story for story in read_lines(workspace.root / "data/train.jsonl") if story["pairs"]]
+    write_lines(
+        workspace.root / "data/train.jsonl", [s | {"pairs": []} for s in stories[:with_none]] + stories[with_none:]
+    )
+    workspace.params["datasets"]["stories"]["ensemble"] = {"thresholds": "fixed", "threshold": 1}
+    workspace.run("stories")
+    assert {len(line["pairs"]) for line in workspace.predictions("stories")} == {int(forced)}
+
+
 def test_too_little_disk_stops_a_stage_before_its_work(workspace):
     full = shutil.disk_usage(workspace.root)._replace(free=1000)
-    for message in ("The features need", "The 6 models need"):
+    for message in ("The features need", "The models need"):
         with mock.patch("shutil.disk_usage", return_value=full), pytest.raises(SystemExit, match=message):
             workspace.run("stories")
         workspace.run("stories", last="encode")
@@ -106,33 +118,24 @@ def test_clearing_the_caches_keeps_just_what_the_current_result_needs(workspace,
     (workspace.root / "dvc.yaml").touch()
     sizes = {path: path.stat().st_size for path in (workspace.root / ".tailfold/features").iterdir()}
     main(["cache"])
-    assert len(list((workspace.root / ".tailfold/jobs").iterdir())) == 9 + 1
-    with stores_lock().read_lock():
+    before = len(list((workspace.root / ".tailfold/jobs").iterdir()))
+    with cache_lock().read_lock():
         assert "A stage is using the caches" in shell("tailfold cache --clear", workspace.root, check=False)
     main(["cache", "--clear"])
     (kept,) = (workspace.root / ".tailfold/features").iterdir()
-    assert kept.stat().st_size < sizes[kept] and len(list((workspace.root / ".tailfold/jobs").iterdir())) == 3 + 1
+    # Three heads, four members in closed form, and the baseline.
+    assert kept.stat().st_size < sizes[kept] and before > len(list((workspace.root / ".tailfold/jobs").iterdir())) == 8
     assert ".tailfold/features" in capsys.readouterr().out
     workspace.run("arguments", last="train")
     said = capsys.readouterr().out
     assert "encoded 0 new" in said and "trained 0 new" in said
 
 
-def imported_files(path, found):
-    """This file, and every source file that it imports, even inside functions."""
-    if path not in found:
-        found.add(path)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("tailfold"):
-                for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names)):
-                    base = ROOT / "src" / name.replace(".", "/")
-                    if base.with_suffix(".py").exists():
-                        imported_files(base.with_suffix(".py"), found)
-                    # The top package imports the model only when `load` is called.
-                    for package in (folder / "__init__.py" for folder in (base, *base.parents)):
-                        if package.exists():
-                            found.add(package) if package.parent.name == "tailfold" else imported_files(package, found)
-    return found
+def test_a_link_never_writes_through_an_old_one(tmp_path):
+    for name in ("old", "new"):
+        (tmp_path / name).write_text(name)
+        link(tmp_path / name, tmp_path / "output")
+    assert [(tmp_path / name).read_text() for name in ("old", "output")] == ["old", "new"]
 
 
 def code_dependencies(stage):
@@ -140,20 +143,27 @@ def code_dependencies(stage):
     return {file for dep in deps for file in (dep, *dep.rglob("*")) if file.suffix == ".py"}
 
 
-@pytest.mark.parametrize("stage", DATASET_STAGES)
-def test_a_stages_imports_are_among_its_dependencies(stage):
-    found = set()
-    for entry in (f"stages/{stage}.py", "stages/checkout.py", f"src/tailfold/pipeline/{stage}.py"):
-        imported_files(ROOT / entry, found)
-    assert found - code_dependencies(stage) == set()
+@pytest.mark.slow
+def test_what_a_stage_imports_is_among_its_dependencies(workspace):
+    workspace.run("arguments")
+    # These hold messages and the version.
+    harmless = {ROOT / "src/tailfold" / name for name in ("__init__.py", "errors.py")}
+    listing = "[m.__file__ for name, m in [*sys.modules.items()] if name.startswith('tailfold')]"
+    for stage in DATASET_STAGES:
+        code = (
+            f"import sys, tailfold.pipeline.launch as l; l.launch('{stage}', 'arguments'); print(*{listing}, sep='|')"
+        )
+        found = subprocess.check_output([sys.executable, "-c", code], cwd=workspace.root, text=True).splitlines()[-1]
+        used = {path for path in map(Path, found.split("|")) if path.name != "__init__.py" or path.stat().st_size > 200}
+        assert len(used) > 5 and used - harmless - code_dependencies(stage) == set(), stage
 
 
 def test_training_does_not_depend_on_the_vote_or_the_report():
-    assert not {path.parent.name for path in code_dependencies("train")} & {"voting", "report", "scoring"}
+    assert not {path.parent.name for path in code_dependencies("train")} & {"ensemble", "report", "evaluate"}
 
 
 def test_one_module_imports_mlflow_and_training_needs_neither_it_nor_dvc():
     importers = [path.name for path in (ROOT / "src").rglob("*.py") if "import mlflow" in path.read_text()]
-    assert importers == ["client.py"]
-    code = "import sys; sys.modules.update(dvc=None, mlflow=None, ray=None); import tailfold.pipeline.train"
+    assert importers == ["tracker.py"]
+    code = "import sys; sys.modules.update(dvc=None, mlflow=None, ray=None); import tailfold.pipeline.training_stages, tailfold.members.neural.member"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

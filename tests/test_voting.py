@@ -3,23 +3,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.data.dataset import Example
+from tailfold.config.schema import Ensemble
 from tailfold.data.ragged import Ragged
-from tailfold.config.schema import Ensemble, PairEnsemble, Split
-from tailfold.data.split import make_plan
-from tailfold.tasks import PairTask
-from tailfold.tasks.candidates import Candidates
-from tailfold.ensemble.election import Election, Voter
-from tailfold.ensemble.fitting import Fitter
 from tailfold.ensemble.thresholds import fit_thresholds
-from tailfold.ensemble.vote import Ballot, Rule
+from tailfold.ensemble.vote import ModelScores, WeightedVote, find_collapsed, fit_vote
+
+
+def scored(*values):
+    """A member with one model for each array."""
+    return [ModelScores(str(n), np.arange(len(own)), np.array(own, float)) for n, own in enumerate(values)]
 
 
 def decide(method, weights, probabilities, at_least_one=False):
     """One example, one column, and a list of its units' probabilities from each model."""
-    ballots = [Ballot(np.arange(len(own)), np.array(own)[:, None]) for own in probabilities]
-    rule = Rule(method, np.array(weights, float)[:, None], np.array([0.5]), at_least_one)
-    decisions, scores = rule.decide(ballots, Ragged([len(probabilities[0])]))
+    vote = WeightedVote(np.array([0.5]), at_least_one, False, np.array(weights, float)[:, None], method)
+    decisions, scores = vote.decide(scored(*np.array(probabilities)[..., None]), Ragged([len(probabilities[0])]))
     return decisions[:, 0].tolist(), scores[:, 0].round(3).tolist()
 
 
@@ -43,8 +41,9 @@ def test_the_best_pair_is_forced_only_on_request_and_only_when_none_is_on():
 def test_the_vote_equals_the_slow_version(seed, models):
     random = np.random.default_rng(seed)
     probabilities, weights, thresholds = (random.random((models, 7, 3)), random.random((models, 3)), random.random(3))
-    ballots = [Ballot(np.arange(7), own) for own in probabilities]
-    decisions, _ = Rule("vote", weights, thresholds, False).decide(ballots, Ragged([1] * 7))
+    decisions, _ = WeightedVote(thresholds, False, False, weights, "vote").decide(
+        scored(*probabilities), Ragged([1] * 7)
+    )
     for (row, label), decision in np.ndenumerate(decisions):
         ayes = probabilities[:, row, label] >= thresholds[label]
         assert decision == (weights[ayes, label].sum() > weights[~ayes, label].sum())
@@ -52,9 +51,30 @@ def test_the_vote_equals_the_slow_version(seed, models):
 
 def test_a_weight_is_the_models_validation_f1_for_the_label():
     targets = np.array([[1, 0], [1, 1], [0, 0]], bool)
-    ballots = [Ballot(np.arange(3), np.array(own, float)) for own in ([[1, 0], [0, 1], [0, 0]], np.zeros((3, 2)))]
-    rule = Fitter(Ensemble(thresholds="fixed"), Ragged([1] * 3), targets, False).fit(ballots)
-    np.testing.assert_allclose(rule.weights, [[2 / 3, 1], [0, 0]])
+    models = scored([[1, 0], [0, 1], [0, 0]], np.zeros((3, 2)))
+    vote = fit_vote(models, targets, Ragged([1] * 3), Ensemble(method="average", thresholds="fixed"))
+    np.testing.assert_allclose(vote.weights, [[2 / 3, 1], [0, 0]])
+
+
+def test_a_rare_labels_weight_does_not_hang_on_the_fold_that_hit_it():
+    targets = np.column_stack([np.arange(200) % 2, np.isin(np.arange(200), [0, 100])]).astype(bool)
+    said = targets & (np.arange(200) < 100)[:, None]
+    said[101::4, 0] = True
+    models = [ModelScores("member", units, said[units].astype(float)) for units in np.arange(200).reshape(2, 100)]
+    vote = fit_vote(models, targets, Ragged([1] * 200), Ensemble(method="average", thresholds="fixed"))
+    np.testing.assert_allclose(vote.weights, [[1, 2 / 3], [2 / 3, 2 / 3]], atol=0.04)
+
+
+def test_a_rare_labels_threshold_is_not_pulled_up_to_the_common_ones():
+    targets = np.arange(1000)[:, None] < [300, 300, 300, 3, 3]
+    scores = np.where(targets, [0.9, 0.9, 0.9, 0.2, 0.2], [0.4, 0.4, 0.4, 0.01, 0.01])
+    assert ((scores >= fit_thresholds(scores, targets, Ensemble())) == targets).all()
+
+
+def test_with_one_label_for_each_row_only_the_best_is_on():
+    vote = WeightedVote(np.full(3, 0.5), False, True, np.ones((1, 3)), "average")
+    decisions, _ = vote.decide(scored([[0.6, 0.9, 0], [0.1, 0, 0.2]]), Ragged([1, 1]))
+    assert np.argwhere(decisions).tolist() == [[0, 1], [1, 2]]
 
 
 def test_threshold_rules():
@@ -70,36 +90,14 @@ def test_threshold_rules():
     assert fit(shrinkage=50) == pytest.approx([0.3, 0.475, 0.35], abs=0.011)
 
 
-@pytest.mark.parametrize("method", ["vote", "average"])
-def test_a_cross_fitted_decision_never_depends_on_its_own_slices_labels(method):
-    random = np.random.default_rng(0)
-    targets, slices = random.random((100, 4)) < 0.3, np.arange(100) % 5
-    ballots = [Ballot(np.arange(100), random.random((100, 4))) for _ in range(3)]
-    before, after = (
-        Fitter(Ensemble(method=method), Ragged([1] * 100), gold, False).cross_fit(ballots, slices)[1]
-        for gold in (targets, targets ^ (slices == 0)[:, None])
-    )
-    assert (before == after)[slices == 0].all() and (before != after)[slices != 0].any()
-
-
-@pytest.mark.parametrize(("with_none", "forced"), [(0, True), (6, False)])
-def test_forcing_a_pair_is_learnt_from_the_training_data(with_none, forced):
-    task = PairTask(0)
-    examples = [Example(str(n), {"text": [str(n)]}, [] if n < with_none else [[1, 1]]) for n in range(30)]
-    plan = make_plan(task, examples, Split(folds=3))
-    voters = [Voter(fold, dict.fromkeys(["validate", "test"], np.zeros((10, 1)))) for fold in range(3)]
-    outcome = Election(Candidates(task, examples), plan, PairEnsemble()).test(voters)
-    assert outcome.decisions.tolist() == [[forced]] * 30
-
-
 @pytest.mark.parametrize("level", [0.001, 0.45])
-@pytest.mark.parametrize("settings", [Ensemble(), Ensemble(weights="equal"), Ensemble(method="vote", weights="equal")])
-def test_a_collapsed_model_changes_nothing_in_the_vote(level, settings):
-    random, units, layout = np.random.default_rng(0), np.arange(200), Ragged([1] * 200)
+@pytest.mark.parametrize(("method", "weights"), [("average", "f1"), ("average", "equal"), ("vote", "equal")])
+def test_a_collapsed_model_changes_nothing_in_the_vote(level, method, weights):
+    random, layout, settings = np.random.default_rng(0), Ragged([1] * 200), Ensemble(method=method, weights=weights)
     targets = random.random((200, 3)) < 0.4
-    sound = Ballot(units, 0.3 * targets + 0.6 * random.random((200, 3)))
-    ballots = [sound, Ballot(units, np.full((200, 3), level))]
-    fitter = Fitter(settings, layout, targets, False)
-    assert fitter.collapsed(ballots).tolist() == [False, True]
-    together, alone = (fitter.fit(team).decide(team, layout)[0] for team in (ballots, [sound]))
+    models = scored(0.3 * targets + 0.6 * random.random((200, 3)), np.full((200, 3), level))
+    assert find_collapsed(models, targets, settings).tolist() == [False, True]
+    together, alone = (
+        fit_vote(team, targets, layout, settings).decide(team, layout)[0] for team in (models, models[:1])
+    )
     assert (together == alone).all()

@@ -3,9 +3,9 @@ import sys
 import pytest
 import torch
 
+from tailfold.compute import workers
 from tailfold.compute.cluster import Cluster
 from tailfold.errors import TailfoldError
-from tailfold.training import workers
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_jobs_are_shared_out_over_six_cores_and_two_cards(monkeypatch, device, j
     monkeypatch.setattr(workers, "best_device", lambda: torch.device(device))
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: range(6), raising=False)
-    assert (workers.worker_devices(False), workers.worker_devices(True)) == (heads, fine_tuning)
+    assert (workers.worker_devices(True), workers.worker_devices(False)) == (heads, fine_tuning)
 
 
 def test_an_address_that_would_start_a_cluster_is_refused():

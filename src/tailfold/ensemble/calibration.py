@@ -51,11 +51,16 @@ class Calibration:
 
 
 def fit_calibration(
-    scores: Sequence[np.ndarray], targets: np.ndarray, exclusive: bool, by_name: Sequence[bool] = ()
+    scores: Sequence[np.ndarray],
+    targets: np.ndarray,
+    exclusive: bool,
+    by_name: Sequence[bool] = (),
+    support: np.ndarray | None = None,
 ) -> Calibration:
     """`scores` holds each member's out-of-fold scores for `targets`.
 
     `by_name` says of each member whether it reads names rather than labelled rows. Those decide a label with no row.
+    `support` counts each label's rows, where `targets` is only a sample of them.
     """
     from scipy.sparse import csr_array
 
@@ -63,6 +68,7 @@ def fit_calibration(
     gold = csr_array(targets).astype(np.float32)
     positives, together = gold.sum(axis=0), (gold.T @ gold).toarray(order="C")
     np.fill_diagonal(together, 0)
+    support = positives if support is None else support
     # Rows with rare labels are the last to be left out.
     rows, stands_for = _sample(gold @ (1 / (positives + 1)) + labels / len(targets), _MAX_READ / labels, generator)
     targets, empty = targets[rows], np.zeros(0, np.float32)
@@ -90,14 +96,14 @@ def fit_calibration(
             dense = model.inputs(scores, rows[chunk])
             parts.append(dense.reshape(len(dense), -1).take(cells[low:high] - chunk.start * labels, axis=1))
         inputs = np.hstack(parts).take(order, axis=1)
-        return inputs, fit_logistic(inputs, answers, counts, starts, np.log1p(positives))
+        return inputs, fit_logistic(inputs, answers, counts, starts, np.log1p(support))
 
     _, model.first = fit_pass()
     inputs, model.second = fit_pass()
-    if any(by_name) and (seen := positives > 0).any() and not seen.all():
+    if any(by_name) and (seen := support > 0).any() and not seen.all():
         # Such a label is treated as the rarest of the others would be, if only its name were known.
         used = np.concatenate([[True], np.tile(by_name, 4), [True, False, False]])[:, None]
-        traits = np.log1p(positives.clip(min=positives[seen].min()))
+        traits = np.log1p(support.clip(min=support[seen].min()))
         weights = fit_logistic(inputs * used, answers, counts * seen.repeat(np.diff(starts)), starts, traits)
         model.second[:, ~seen] = weights[:, ~seen]
     parts = [slice(*ends) for ends in pairwise(starts)]
@@ -126,7 +132,7 @@ def _sample(
 
 
 def _best_f1(chances: np.ndarray, counts: np.ndarray) -> float:
-    """The best F1 that the probabilities themselves lead one to expect. It needs no labels, so it holds for rare ones."""
+    """The best F1 that the probabilities lead one to expect. It needs no labels, so it holds for rare ones too."""
     order = np.argsort(-chances)
     hits = (chances * counts)[order].cumsum()
     return float((2 * hits / (counts[order].cumsum() + hits[-1:])).max(initial=0))

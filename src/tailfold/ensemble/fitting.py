@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
@@ -47,16 +48,14 @@ def fit_ensemble(
     log: Callable[[str], None],
 ) -> Ensemble:
     pool = _Pool(dataset, split, _voters(members, settings), range(len(split.folds)), settings)
-    rows, models = pool.sample(pool.rows), [(member, model) for member, model, _, _ in pool.entries]
+    models, collapsed = [(member, model) for member, model, _, _ in pool.entries], []
     # Only gradient descent can collapse.
-    trained = {model.name for member in members.values() for model in member.models if model.curve}
-    scores = (
-        {name: own for (_, name), own in zip(models, pool.scores("validation", rows), strict=True) if name in trained}
-        if trained
-        else {}
-    )
-    fell = find_collapsed(list(scores.values()), pool.targets(rows), settings) if scores else []
-    if collapsed := [model for model, own in zip(scores, fell, strict=True) if own]:
+    if trained := {model.name for member in members.values() for model in member.models if model.curve}:
+        rows = pool.sample(pool.rows)
+        named = zip(models, pool.scores("validation", rows), strict=True)
+        scores = {name: own for (_, name), own in named if name in trained}
+        collapsed = list(compress(scores, find_collapsed(list(scores.values()), pool.targets(rows), settings)))
+    if collapsed:
         log(f"Collapsed, and of no use in the vote: {', '.join(collapsed)}. Try other learning rates or epochs.")
     return Ensemble(pool.fit(pool.rows), models, collapsed)
 
@@ -98,6 +97,7 @@ class _Pool:
         settings: schema.Ensemble,
     ) -> None:
         self.dataset, self.split, self.folds = dataset, split, folds
+        self.by_name = [not member.learns for member in team.values()]
         at_least_one, one_label = answer_counts(dataset.take(self.role("train")).examples)
         learnt = {"at_least_one": at_least_one, "one_label": one_label and settings.at_least_one is not False}
         self.settings = settings.model_copy(update={k: v for k, v in learnt.items() if getattr(settings, k) == "auto"})
@@ -140,8 +140,11 @@ class _Pool:
         return rows[:: self.layout(rows).total * len(self.dataset.task.columns) // _FITTED_ON + 1]
 
     def fit(self, rows: np.ndarray) -> Vote:
+        # Rows that no fold validated still show how common a label is.
+        support = self.targets(np.union1d(rows, np.setdiff1d(self.role("train"), self.rows))).sum(axis=0)
         rows = self.sample(rows)
-        return fit_vote(self.scores("validation", rows), self.targets(rows), self.layout(rows), self.settings)
+        scores = self.scores("validation", rows)
+        return fit_vote(scores, self.targets(rows), self.layout(rows), self.settings, self.by_name, support)
 
     def votes(self, part: str, rows: np.ndarray, slices: np.ndarray) -> Iterator[tuple[np.ndarray, Vote]]:
         """Groups of `rows`, each with a vote that was fitted without them."""

@@ -29,12 +29,14 @@ def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) 
         return np.full(len(positives), settings.threshold)
     # The exact peak of an F1 curve is mostly noise; the peak of the smoothed curve carries over better.
     curves = gaussian_filter1d(threshold_curves(scores, targets)["f1"], sigma=4, axis=0, mode="nearest")
-    shared = _peak(curves.sum(axis=1))
     if settings.thresholds == "global":
-        return np.full(len(positives), shared)
-    own = np.array([_peak(curve) for curve in curves.T])
+        return np.full(len(positives), _peak(curves.sum(axis=1)))
+    # A rare label's scores are low, so it borrows from labels that are about as rare, not from the common ones.
+    sizes = np.log(positives.clip(min=positives[positives > 0].min()))
+    alike = np.exp(-((sizes[:, None] - sizes) ** 2) / 2)
+    own, borrowed = (np.array([_peak(curve) for curve in each.T]) for each in (curves, curves @ alike))
     trust = positives / np.maximum(positives + settings.shrinkage, 1e-9)
-    return (trust * own + (1 - trust) * shared).round(4)
+    return (trust * own + (1 - trust) * borrowed).round(4)
 
 
 def _peak(curve: np.ndarray) -> float:

@@ -12,6 +12,8 @@ from tailfold.data.task import precision_recall_f1
 from tailfold.ensemble.calibration import Calibration, fit_calibration
 from tailfold.ensemble.thresholds import fit_thresholds
 
+_ENOUGH_GOLD = 20  # positives that a model must be validated on for its own F1 to count in full
+
 
 @dataclass
 class ModelScores:
@@ -73,12 +75,22 @@ class WeightedVote(Vote):
         return np.divide(totals, weights, out=totals, where=weights > 0)
 
 
-def fit_vote(models: Sequence[ModelScores], targets: np.ndarray, layout: Ragged, settings: Ensemble) -> Vote:
-    """`models` are out-of-fold scores for `targets`. Nothing in `settings` may still be `auto`."""
+def fit_vote(
+    models: Sequence[ModelScores],
+    targets: np.ndarray,
+    layout: Ragged,
+    settings: Ensemble,
+    by_name: Sequence[bool] = (),
+    support: np.ndarray | None = None,
+) -> Vote:
+    """`models` are out-of-fold scores for `targets`. Nothing in `settings` may still be `auto`.
+
+    The last two are for `fit_calibration`.
+    """
     if settings.method != "calibrated":
         return _fit_weighted(models, targets, layout, settings, settings.method)
     scores, one_label = member_means(models, layout.total), settings.one_label is True
-    calibration = fit_calibration(scores, targets, one_label)
+    calibration = fit_calibration(scores, targets, one_label, by_name, support)
     thresholds = calibration.thresholds.round(4)
     if settings.thresholds != "per_label":
         thresholds = fit_thresholds(calibration.probabilities(scores), targets, settings)
@@ -124,7 +136,7 @@ def _fit_weighted(
         thresholds = _thresholds(own, targets, settings)
     weights = np.zeros((len(models), len(thresholds)))
     # The floor keeps a sound model above a collapsed one, even on a label that it never gets right.
-    weights[sound] = 1 if settings.weights == "equal" else np.clip([_f1(m, targets, thresholds) for m in own], 1e-6, 1)
+    weights[sound] = 1 if settings.weights == "equal" else _f1_weights(own, targets, thresholds).clip(min=1e-6)
     vote = WeightedVote(thresholds, at_least_one, settings.one_label is True, weights, method)
     if vote.method == "average":
         units = np.unique(np.concatenate([model.units for model in own]))
@@ -158,6 +170,12 @@ def _thresholds(models: Sequence[ModelScores], targets: np.ndarray, settings: En
     return fit_thresholds(scores, targets[np.concatenate([model.units for model in models])], settings)
 
 
-def _f1(model: ModelScores, targets: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    said, gold = model.values >= thresholds, targets[model.units]
-    return precision_recall_f1((said & gold).sum(axis=0), said.sum(axis=0), gold.sum(axis=0))["f1"]
+def _f1_weights(models: Sequence[ModelScores], targets: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Each model's F1 for each label. On few positives that is luck, so it leans on that of its member's folds."""
+    decided = ((model.values >= thresholds, targets[model.units]) for model in models)
+    counts = np.array([[(said & gold).sum(axis=0), said.sum(axis=0), gold.sum(axis=0)] for said, gold in decided])
+    members = np.array([model.member for model in models])
+    pooled = np.array([counts[members == member].sum(axis=0) for member in members])  # (models, 3, columns)
+    own, shared = (precision_recall_f1(*each.swapaxes(0, 1))["f1"] for each in (counts, pooled))
+    trust = (counts[:, 2] / _ENOUGH_GOLD).clip(max=1)
+    return trust * own + (1 - trust) * shared

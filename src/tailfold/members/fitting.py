@@ -79,24 +79,16 @@ def fit_members(
     planned, members = {}, {}
     for name, recipe in settings.members.items():
         view, features = settings.views[name], encoded.get(str(recipe.features))
-        member = make_member(dataset.task, recipe, view, features and features.spec)
-        features = features if member.uses_encoder else None
+        member = make_member(dataset.task, recipe, view, spec := features.spec if features else None)
+        features, spec = (features, spec) if member.uses_encoder else (None, None)
         rows = joined.after(dataset, view) if name != BASELINE else dataset
         blocks = np.array(joined.blocks[: len(rows.examples) - len(dataset.examples)], int)
-        inputs = [
-            recipe.model_dump(),
-            features.key if features else digest(rows.texts(view)),
-            _surroundings(member, runtime),
-        ]
-        planned[name] = [
-            _Planned(member, job, features, runtime.cache / "jobs" / _key(job, inputs))
-            for job in _jobs(
-                name,
-                member.plan(split),
-                Job("", [], rows, split, blocks, view, getattr(recipe, "seed", 0), name != BASELINE),
-            )
-        ]
-        members[name] = FittedMember(recipe.model_dump(), view, features and features.spec, member.learns, [])
+        read = features.key if features else digest(rows.texts(view))
+        inputs = [recipe.model_dump(), read, _surroundings(member, runtime)]
+        whole = Job(name, [], rows, split, blocks, view, getattr(recipe, "seed", 0), name != BASELINE)
+        jobs = _jobs(whole, member.plan(split))
+        planned[name] = [_Planned(member, job, features, runtime.cache / "jobs" / _key(job, inputs)) for job in jobs]
+        members[name] = FittedMember(recipe.model_dump(), view, spec, member.learns, [])
     pending = [each for own in planned.values() for each in own if not is_finished(each.folder)]
     _run(pending, runtime)
     counted = [each in pending for own in planned.values() for each in own if each.job.ships]
@@ -110,7 +102,7 @@ def fit_members(
     return {name: member for name, member in members.items() if member.models}
 
 
-def _jobs(member: str, plan: list[list[int]], whole: Job) -> Iterator[Job]:
+def _jobs(whole: Job, plan: list[list[int]]) -> Iterator[Job]:
     for folds in plan:
         roles = [whole.split.folds[fold] for fold in folds]
         seen = np.zeros(len(whole.dataset.examples), bool)
@@ -118,8 +110,8 @@ def _jobs(member: str, plan: list[list[int]], whole: Job) -> Iterator[Job]:
         examples = [
             row if own else replace(row, gold=[]) for row, own in zip(whole.dataset.examples, seen, strict=True)
         ]
-        name = f"{member}/{f'fold{folds[0] + 1}' if len(plan) > 1 else 'all'}"
-        seed = int(digest(whole.seed, member, folds[0])[:8], 16)
+        name = f"{whole.name}/{f'fold{folds[0] + 1}' if len(plan) > 1 else 'all'}"
+        seed = int(digest(whole.seed, whole.name, folds[0])[:8], 16)
         yield replace(whole, name=name, folds=folds, dataset=Dataset(whole.dataset.task, examples), seed=seed)
 
 
@@ -172,7 +164,7 @@ def _fits(own: list[_Planned], runtime: Runtime, advance: Callable[..., None]) -
 def _fit(member: Any, job: Job, features: Path | None, encoder: Path | None, report: Callable[..., None]) -> Fit:
     try:
         located = replace(member, spec=member.spec.at(encoder)) if encoder else member
-        return located.fit(job, features and map_features(features), report)
+        return located.fit(job, map_features(features) if features else None, report)
     except TailfoldError as error:
         raise TailfoldError(f"{job.name}: {error}") from None
 

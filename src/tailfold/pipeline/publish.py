@@ -19,7 +19,7 @@ _RESULT_TAG, _PARENT = "tailfold.result", "mlflow.parentRunId"
 
 
 def run_publish(params: Params) -> None:
-    results = []
+    results: list[str] = []
     for paths in map(Paths, params.datasets):
         _check_encoders(paths)
         print(score_table(paths.dataset, read_json(paths.metrics("scores")), read_json(paths.metrics("evaluate"))))

@@ -19,12 +19,8 @@ _ByPart = Mapping[str, Mapping[str, Predictions]]
 
 
 def run_ensemble(paths: Paths, settings: Settings) -> None:
-    dataset, split, members, folder = (
-        load_dataset(paths),
-        load_split(paths),
-        load_members(paths),
-        paths.work("ensemble"),
-    )
+    dataset, split, members = load_dataset(paths), load_split(paths), load_members(paths)
+    folder = paths.work("ensemble")
     for model in (model for member in members.values() for model in member.models):
         require_whole(model.folder)
     ensemble = fit_ensemble(dataset, split, members, settings.ensemble, print)

@@ -30,10 +30,8 @@ from tailfold.config.params import flatten
 from tailfold.errors import TailfoldError
 from tailfold.pipeline.project import MLFLOW_STORE
 
-_SERVING_NEEDS, _ENCODER_NEEDS = (
-    ["numpy", "pandas", "psutil", "pydantic", "safetensors", "scipy", "tqdm"],
-    ["torch", "transformers"],
-)
+_SERVING_NEEDS = ["numpy", "pandas", "psutil", "pydantic", "safetensors", "scipy", "tqdm"]
+_ENCODER_NEEDS = ["torch", "transformers"]
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 logging.getLogger("alembic").setLevel(logging.ERROR)
@@ -52,7 +50,7 @@ def open_tracker(root: Path) -> Iterator["Tracker"]:
     except SQLAlchemyError as error:
         raise TailfoldError(
             f"MLflow cannot use its database: {str(error).splitlines()[0]}\n"
-            f"Restore it from a backup, or move it ({MLFLOW_STORE}, by default) aside to start a new one, and run again."
+            f"Restore it from a backup, or move it ({MLFLOW_STORE}, by default) aside to start anew, and run again."
         ) from error
 
 

@@ -139,7 +139,9 @@ def located_spec(features: StoredFeatures, model: Path) -> Spec | None:
     """The spec, naming the model's own copy of the encoder if it has one."""
     if features.folder:
         check_encoder(model / features.folder)
-    return features.spec and Spec(**features.spec.model_dump()).at(model / features.folder if features.folder else None)
+    if not features.spec:
+        return None
+    return Spec(**features.spec.model_dump()).at(model / features.folder if features.folder else None)
 
 
 def _load_vote(manifest: Manifest, folder: Path, weights: np.ndarray) -> Vote:
