@@ -14,13 +14,17 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
+import requests
 import yaml
 
 ROOT = Path(__file__).parents[1]
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MIRROR = ROOT / os.environ.get("TAILFOLD_MIRROR", "no-mirror")
 COMMIT = "git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test"
+CUES = {"billing": "invoice refund", "crash": "frozen broken", "login": "password locked", "delivery": "parcel late"}
+FILLER = "we they had saw one more about that last week again today please help very new old small large thing"
 needs_mirror = pytest.mark.skipif(not MIRROR.is_dir(), reason="TAILFOLD_MIRROR does not hold the corpora")
 
 
@@ -53,38 +57,16 @@ def starter_arguments():
 def topic_rows(count, seed=0, shares=(0.5, 0.3, 0.2, 0.1)):
     """Made-up rows, whose labels show in their words. A label's name is not one of those."""
     random = np.random.default_rng(seed)
-    cues = {
+    CUES = {
         "billing": "invoice refund",
         "crash": "frozen broken",
         "login": "password locked",
         "delivery": "parcel late",
     }
-    filler = [
-        "we",
-        "they",
-        "had",
-        "saw",
-        "one",
-        "more",
-        "about",
-        "that",
-        "last",
-        "week",
-        "again",
-        "today",
-        "please",
-        "help",
-        "very",
-        "new",
-        "old",
-        "small",
-        "large",
-        "thing",
-    ]
     rows = []
     for number in range(count):
-        labels = [label for label, share in zip(cues, shares, strict=False) if random.random() < share]
-        words = [*random.choice(filler, 4), *(random.choice(cues[label].split()) for label in labels)]
+        labels = [label for label, share in zip(CUES, shares, strict=False) if random.random() < share]
+        words = [*random.choice(FILLER.split(), 4), *(random.choice(CUES[label].split()) for label in labels)]
         rows.append({"id": f"{seed}-{number}", "text": " ".join(random.permutation(words)), "labels": sorted(labels)})
     return pd.DataFrame(rows)
 
@@ -205,3 +187,23 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def served(uri, folder, rows):
+    """What MLflow's own server answers for those rows."""
+    port = free_port()
+    serve = f"mlflow models serve -m {uri} --env-manager local --host 127.0.0.1 --port {port}"
+    with psutil.Popen(serve.split(), cwd=folder, env=environment(), stdout=subprocess.DEVNULL) as server:
+        try:
+            for _ in range(360):
+                time.sleep(0.5)
+                try:
+                    answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows})
+                    break
+                except requests.ConnectionError:
+                    assert server.poll() is None
+        finally:
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+    assert answer.ok, answer.text
+    return answer.json()["predictions"]

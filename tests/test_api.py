@@ -124,7 +124,7 @@ def test_a_label_with_a_description_and_no_row_is_predicted():
 
 def test_codes_for_names_add_no_member():
     coded = TRAIN.assign(labels=[[f"L{len(label)}{ord(label[0])}" for label in own] for own in TRAIN.labels])
-    assert list(tailfold.fit(coded, labels="labels", encoder="none").manifest.members) == ["words"]
+    assert list(tailfold.fit(coded, labels="labels", encoder="none").manifest.members) == ["words", "centroids"]
 
 
 def test_thirty_rows_and_a_label_with_one_row_give_a_model():

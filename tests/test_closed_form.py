@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from tailfold.members import dual, kernel, linear, ridge, svm
+from tailfold.members import centroids, dual, kernel, linear, ridge, svm
 from tailfold.members.names import NameCosine, NameOverlap, is_meaningful, spell_out
-from tailfold.members.ngrams import Tfidf
+from tailfold.members.ngrams import Texts, Tfidf
 
 ROWS, LABELS = 240, 5
 BLOCKS = np.arange(ROWS) % 4
@@ -24,7 +25,7 @@ def corpus():
     cues = [[words[3 * label + generator.integers(3)] for label in np.flatnonzero(row)] for row in targets]
     texts = [" ".join([*cue, *generator.choice(words, 6)]) for cue in cues]
     vectors = targets @ generator.normal(size=(LABELS, 24)) + generator.normal(size=(ROWS, 24))
-    return texts, vectors.astype(np.float16), targets
+    return Texts(texts), vectors.astype(np.float16), targets
 
 
 @pytest.fixture(params=["exact", "large"])
@@ -60,6 +61,15 @@ def test_word_scores_equal_a_refit(corpus, path):
         mean = targets[train].mean(axis=0)
         slow = Ridge(ridge.PENALTY, fit_intercept=False).fit(dense[train], targets[train] - mean)
         np.testing.assert_allclose(found, slow.predict(dense[scored]) + mean, atol=0.002 if path == "exact" else 0.03)
+
+
+def test_centroid_scores_are_cosines_with_each_labels_mean_row(corpus):
+    texts, _, targets = corpus
+    features = Tfidf.fit(texts).transform(texts)
+    model, scores = centroids.fit_centroids(features, targets, BLOCKS, HELD_OUT)
+    for train, scored, found in splits(model, features, scores):
+        slow = features[scored] @ normalize(targets[train].T @ features[train].toarray()).T
+        np.testing.assert_allclose(found, slow, atol=0.001)
 
 
 def test_kernel_scores_equal_a_refit(corpus, path):
@@ -103,11 +113,11 @@ def test_a_row_scores_the_same_alone_and_after_saving(corpus, member, path):
 
 def test_one_label_and_identical_rows(path):
     targets, blocks = np.arange(12)[:, None] < 3, np.arange(12) % 3
-    empty = Tfidf.fit([""] * 12).transform([""] * 12)
+    empty = Tfidf.fit(Texts([""] * 12)).transform(Texts([""] * 12))
     for fit, inputs in [(ridge.fit_words, empty), (kernel.fit_kernel, np.ones((12, 4), np.float16))]:
         model, [scores] = fit(inputs, targets, blocks, [(0,)])
         np.testing.assert_allclose([*scores, *model.predict(inputs)], 0.25, atol=0.01)
-    assert np.isfinite(svm.fit_svm(empty, targets).predict(empty)).all()
+    assert np.isfinite(svm.fit_svm(empty, targets, blocks, [])[0].predict(empty)).all()
 
 
 def test_pruning_keeps_the_weights_that_matter(corpus, monkeypatch):
@@ -125,26 +135,26 @@ def test_the_svm_agrees_with_scikit_learn(corpus):
     texts, _, targets = corpus
     features = Tfidf.fit(texts).transform(texts)
     train, scored = features[BLOCKS > 0], features[BLOCKS == 0]
-    found = svm.fit_svm(train, targets[BLOCKS > 0]).predict(scored)
+    _, [found] = svm.fit_svm(features, targets, BLOCKS, [(0,)])
     for label in range(LABELS - 1):
         slow = LinearSVC(C=svm.COST, class_weight="balanced", intercept_scaling=svm._BIAS, random_state=0)
         margins = slow.fit(train, targets[BLOCKS > 0, label]).decision_function(scored)
-        np.testing.assert_allclose(found[:, label], (1 + np.tanh(margins)) / 2, atol=0.005)
-    assert found[:, -1].max() < 0.5
+        np.testing.assert_allclose(found[:, label], margins, atol=0.02)
+    assert found[:, -1].max() < 0
 
 
 def test_features_ignore_case_and_the_other_texts(corpus):
     texts = corpus[0]
     tfidf = Tfidf.fit(texts)
-    batch = tfidf.transform(["", texts[0].upper(), "\ud800 unseen", texts[1]]).toarray()
-    np.testing.assert_array_equal(batch[[1]], tfidf.transform(texts[:1]).toarray())
+    batch = tfidf.transform(Texts(["", texts[0].upper(), "\ud800 unseen", texts[1]])).toarray()
+    np.testing.assert_array_equal(batch[[1]], tfidf.transform(Texts(texts[:1])).toarray())
     assert not batch[0].any()
     assert np.linalg.norm(batch[3]) == pytest.approx(1)
-    assert tfidf.transform([]).shape == (0, batch.shape[1])
+    assert tfidf.transform(Texts()).shape == (0, batch.shape[1])
 
 
 def test_no_training_word_is_saved():
-    texts = ["card 4111111111111111 of wilhelmina", "wilhelmina again"]
+    texts = Texts(["card 4111111111111111 of wilhelmina", "wilhelmina again"])
     models = [Tfidf.fit(texts), NameOverlap.fit(["card"], texts)]
     saved = b"".join(array.tobytes() for model in models for array in vars(model).values())
     assert not any(word.encode(codec) in saved for word in ("wilh", "4111") for codec in ("utf-8", "utf-32-le"))
@@ -158,6 +168,7 @@ def test_no_training_word_is_saved():
     ],
 )
 def test_languages_without_spaces(texts, new, names):
+    texts, new = Texts(texts), Texts(new)
     tfidf = Tfidf.fit(texts)
     model, _ = ridge.fit_words(tfidf.transform(texts), np.eye(2, dtype=bool), np.arange(2), [])
     for scores in (model.predict(tfidf.transform(new)), NameOverlap.fit(names, texts).predict(new)):
@@ -165,7 +176,7 @@ def test_languages_without_spaces(texts, new, names):
 
 
 def test_names_match_words_and_codes_match_nothing():
-    texts = ["Palm oil prices rose", "crude oil fell", "see L17 and 3", ""]
+    texts = Texts(["Palm oil prices rose", "crude oil fell", "see L17 and 3", ""])
     scores = NameOverlap.fit(["palm-oil", "L17", "3"], texts).predict(texts)
     assert scores[0, 0] == 1 > scores[1, 0] > scores[2, 0] == scores[3, 0] == 0
     assert not scores[:, 1:].any()

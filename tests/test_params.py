@@ -46,10 +46,10 @@ def test_a_wrong_parameter_names_its_key_and_the_valid_values(override, message)
 @pytest.mark.parametrize(
     ("override", "kinds"),
     [
-        ("train.kinds=auto", {"words", "names", "kernel", "similarity"}),
-        ("train.loss=focal", {"words", "names", "kernel", "similarity", "neural"}),
-        ("encode.features.main.trainable_layers=2", {"words", "names", "neural"}),
-        ("encode.features.main.encoder=none", {"words", "names"}),
+        ("train.kinds=auto", {"words", "centroids", "names", "kernel", "similarity"}),
+        ("train.loss=focal", {"words", "centroids", "names", "kernel", "similarity", "neural"}),
+        ("encode.features.main.trainable_layers=2", {"words", "centroids", "names", "neural"}),
+        ("encode.features.main.encoder=none", {"words", "centroids", "names"}),
         ("train.kinds=[svm,neural]", {"svm", "neural"}),
     ],
 )

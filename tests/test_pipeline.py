@@ -2,16 +2,12 @@
 
 import json
 import re
-import subprocess
-import time
 from collections import Counter
 
 import pandas as pd
-import psutil
 import pytest
-import requests
 
-from support import COMMIT, Workspace, environment, free_port, read_lines, shell, stages_run
+from support import COMMIT, Workspace, read_lines, served, shell, stages_run
 from tailfold.pipeline.project import DATASET_STAGES
 
 pytestmark = pytest.mark.slow
@@ -38,7 +34,7 @@ def tracked(clone):
 
 def assert_complete(client, children, members):
     names = [f"{dataset}/{stage}" for dataset in members for stage in DATASET_STAGES]
-    names += [f"arguments/{kind}/all" for kind in ("words", "names", "kernel", "similarity")]
+    names += [f"arguments/{kind}/all" for kind in ("words", "centroids", "names", "kernel", "similarity")]
     names += [f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)]
     assert Counter(child.info.run_name for child in children) == Counter(names)
     for child in (child for child in children if "/fold" in child.info.run_name):
@@ -77,26 +73,12 @@ def test_publish_imports_mlflow_only_if_its_store_has_changed(clone):
 
 @pytest.mark.parametrize("dataset", ["arguments", "stories"])
 def test_the_real_server_repeats_what_evaluate_scored(clone, dataset):
-    port, uri = free_port(), tracked(clone)[1][0][0].data.tags[f"{dataset}.model"]
-    serve = f"mlflow models serve -m {uri} --env-manager local --host 127.0.0.1 --port {port}"
+    uri = tracked(clone)[1][0][0].data.tags[f"{dataset}.model"]
     if dataset == "arguments":
         key, rows = ("labels", pd.read_csv(clone.root / "data/test.csv").drop(columns="labels").to_dict("records"))
     else:
         key, rows = ("pairs", [{"clauses": story["clauses"]} for story in read_lines(clone.root / "data/test.jsonl")])
-    with psutil.Popen(serve.split(), cwd=clone.root, env=environment(), stdout=subprocess.DEVNULL) as server:
-        try:
-            for _ in range(240):
-                time.sleep(0.5)
-                try:
-                    answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows})
-                    break
-                except requests.ConnectionError:
-                    assert server.poll() is None
-        finally:
-            for process in [*server.children(recursive=True), server]:
-                process.kill()
-    assert answer.ok, answer.text
-    assert [line[key] for line in answer.json()["predictions"]] == [line[key] for line in clone.predictions(dataset)]
+    assert [line[key] for line in served(uri, clone.root, rows)] == [line[key] for line in clone.predictions(dataset)]
 
 
 def test_a_preset_with_another_loss_reruns_only_training_and_leaves_no_override(clone):

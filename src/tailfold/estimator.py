@@ -62,7 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         examples = [reader.example(record, record.row)[0] for record in InMemory("X", rows).records()]
         for example, own in zip(examples, targets, strict=True):
             example.gold = sorted(task.answer(example, own[None]))
-        dataset = Dataset(task, examples)
+        dataset = Dataset(MultilabelTask.of(names, examples), examples)
         settings = with_defaults(dataset, self.get_params(), self.encoder)
         del settings.train.members[BASELINE]  # the caller does the scoring
         self.model_ = train_model(dataset, reading, settings, self.cache, evaluated=False)

@@ -226,7 +226,13 @@ class TaskSchema:
 
 TASKS = {
     "multilabel": TaskSchema(
-        PrepareRows, LabelEncode, LabelRecipe, Ensemble, "svm", ("words", "names"), ("kernel", "similarity")
+        PrepareRows,
+        LabelEncode,
+        LabelRecipe,
+        Ensemble,
+        "svm",
+        ("words", "centroids", "names"),
+        ("kernel", "similarity"),
     ),
     "ecpe": TaskSchema(PrepareDocuments, Encode, PairRecipe, PairEnsemble, "position"),
 }

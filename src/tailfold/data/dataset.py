@@ -31,6 +31,8 @@ class Dataset:
     task: Task
     examples: list[Example]
     notes: dict[str, Any] = field(default_factory=dict)  # what reading found out, for the summary
+    # Work that members share, such as tokenizing. Datasets that are taken from this one share it too.
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def layout(self) -> Ragged:
@@ -42,7 +44,7 @@ class Dataset:
         return self.task.targets(self.examples)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(self.task, [self.examples[row] for row in rows.tolist()])
+        return Dataset(self.task, [self.examples[row] for row in rows.tolist()], memo=self.memo)
 
     def texts(self, view: str) -> list[Segments]:
         return [example.views[view] for example in self.examples]

@@ -1,5 +1,6 @@
 """Members that answer for all folds in one job, without torch, and ship one model that is fitted on all rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from tailfold.members.dual import HeldOut, pairs_are_cheap
 
 # Past these, scoring every row once for each test fold takes too much time or space.
 _NESTED_BLOCKS, _NESTED_SCORES = 10, 4_000_000
+_VALIDATED_SCORES = 50_000_000  # enough to fit the vote on
 
 
 @dataclass
@@ -31,7 +33,6 @@ class Problem(Rows):
     blocks: np.ndarray
     held_out: HeldOut  # for each of these, score those blocks' rows without their labels
     label_vectors: Any
-    ships: bool  # or the model of all rows is not needed
 
 
 Score = Callable[[Rows], np.ndarray]
@@ -46,7 +47,7 @@ class AllFolds:
 
     uses_encoder: ClassVar[bool] = False
     learns: ClassVar[bool] = True
-    nests: ClassVar[bool] = True
+    nests: ClassVar[bool] = True  # whether holding out every pair of blocks is worth its time
     needs: ClassVar[Literal["here"]] = "here"
 
     def solve(self, problem: Problem) -> tuple[Arrays, list[np.ndarray]]:
@@ -57,7 +58,10 @@ class AllFolds:
         raise NotImplementedError
 
     def plan(self, split: Split) -> list[list[int]]:
-        return [list(range(len(split.folds)))]
+        folds, rows = len(split.folds), sum(map(len, split.own_blocks()))
+        if len(split.outer_folds()) == 1:  # every fold has the same test rows, so more folds only validate more
+            folds = min(folds, math.ceil(folds * _VALIDATED_SCORES / (rows * len(self.task.columns))))
+        return [list(range(folds))]
 
     def disk_bytes(self) -> int:
         return 0
@@ -77,17 +81,16 @@ class AllFolds:
         def take(rows: np.ndarray) -> Rows:
             return Rows(dataset.take(rows), features and features.vectors[rows])
 
-        def solve(among: Sequence[int], held_out: HeldOut, ships: bool) -> tuple[Arrays, list[np.ndarray]]:
+        def solve(among: Sequence[int], held_out: HeldOut) -> tuple[Arrays, list[np.ndarray]]:
             rows, labels = job.training_rows(among), features and features.vectors[len(dataset.examples) :]
-            return self.solve(Problem(take(rows).dataset, take(rows).vectors, blocks[rows], held_out, labels, ships))
+            taken = take(rows)
+            return self.solve(Problem(taken.dataset, taken.vectors, blocks[rows], held_out, labels))
 
-        among, ships = (
-            sorted({*own, *(block for held in held_out for block in held)}),
-            job.ships or len(held_out) < len(wanted),
-        )
-        weights, solved = solve(among, held_out, ships and among == own)
+        among = sorted({*own, *(block for held in held_out for block in held)})
+        ships = job.ships or len(held_out) < len(wanted)
+        weights, solved = solve(among, held_out)
         if ships and among != own:  # a held-out validation file must not train the model that ships
-            weights, _ = solve(own, [], True)
+            weights, _ = solve(own, [])
 
         def pick(rows: np.ndarray, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:
             return scores[Ragged(dataset.layout.counts[rows]).items(rows.searchsorted(chosen))]

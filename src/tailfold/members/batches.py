@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tailfold.members.linear import drop_empty_columns
+from tailfold.members.dual import HeldOut
+from tailfold.members.linear import Linear, column_lengths, drop_empty_columns, prune
 
 _Job, _Result = TypeVar("_Job"), TypeVar("_Result")
 _WIDTH = 64  # labels solved together, at most
@@ -25,11 +27,39 @@ class Batch:
         return (self.features @ self.features.T).toarray()
 
 
-def make_batches(features: csr_array, rows: np.ndarray, size: int) -> list[Batch]:
-    shuffled = np.random.default_rng(0).permutation(rows)
-    return [
-        Batch(part, *drop_empty_columns(features[part])) for part in np.array_split(shuffled, -(-len(rows) // size))
-    ]
+Batches = list[tuple[Batch, np.ndarray]]  # each with a matrix that its solver needs in every step
+
+
+def fit_folds(
+    features: csr_array,
+    targets: np.ndarray,
+    blocks: np.ndarray,
+    held_out: HeldOut,
+    size: int,
+    prepare: Callable[[Batch], np.ndarray],
+    descend: Callable[[Batches, np.ndarray, int], tuple[np.ndarray, np.ndarray]],
+) -> tuple[Linear, list[np.ndarray]]:
+    """The model of all rows, and the held-out scores. `descend` gives some labels' weights and intercepts."""
+    # A batch lies within one block, so every fold shares its matrix, and a fold just skips the held-out ones.
+    shuffled = (np.random.default_rng(0).permutation(np.flatnonzero(blocks == block)) for block in np.unique(blocks))
+    parts = (part for rows in shuffled for part in np.array_split(rows, -(-len(rows) // size)))
+    batches = [Batch(part, *drop_empty_columns(features[part])) for part in parts]
+    prepared = list(zip(batches, in_threads(prepare, batches), strict=True))
+    labels, lengths = targets.shape[1], column_lengths(features)
+    scores = {held: np.empty((np.isin(blocks, held).sum(), labels), np.float16) for held in held_out}
+
+    def solve(job: tuple[tuple[int, ...], slice]) -> tuple[csr_array, np.ndarray] | None:
+        held, run = job
+        kept = [(batch, matrix) for batch, matrix in prepared if blocks[batch.rows[0]] not in held]
+        weights, intercepts = descend(kept, targets[:, run], features.shape[1])
+        if not held:
+            return prune(weights, lengths, labels), intercepts
+        scores[held][:, run] = features[np.isin(blocks, held)] @ weights + intercepts
+        return None
+
+    solved = in_threads(solve, list(product([(), *held_out], label_runs(labels))))
+    weights, intercepts = zip(*filter(None, solved), strict=True)
+    return Linear.join(weights, np.concatenate(intercepts)), list(scores.values())
 
 
 def shuffles(batches: int, epochs: int) -> Iterator[list[int]]:

@@ -27,6 +27,7 @@ from tailfold.members.base import Fit, FoldScores, Job, Member
 KINDS = {
     "neural": "tailfold.members.neural.member:NeuralMember",
     "words": "tailfold.tasks.multilabel.members:Words",
+    "centroids": "tailfold.tasks.multilabel.members:Centroids",
     "kernel": "tailfold.tasks.multilabel.members:VectorKernel",
     "names": "tailfold.tasks.multilabel.members:Names",
     "similarity": "tailfold.tasks.multilabel.members:Similarity",
@@ -112,7 +113,7 @@ def _jobs(whole: Job, plan: list[list[int]]) -> Iterator[Job]:
         ]
         name = f"{whole.name}/{f'fold{folds[0] + 1}' if len(plan) > 1 else 'all'}"
         seed = int(digest(whole.seed, whole.name, folds[0])[:8], 16)
-        yield replace(whole, name=name, folds=folds, dataset=Dataset(whole.dataset.task, examples), seed=seed)
+        yield replace(whole, name=name, folds=folds, dataset=replace(whole.dataset, examples=examples), seed=seed)
 
 
 def _surroundings(member: Member, runtime: Runtime) -> list[Any]:

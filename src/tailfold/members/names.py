@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tailfold.members.ngrams import UNSPACED, Tokens, character_ngrams, chunks, look_up, split_words, tally
+from tailfold.members.ngrams import UNSPACED, Texts, Tokens, character_ngrams, look_up, split_words, tally
 
 _SIZE = 4
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -43,30 +43,26 @@ class NameOverlap:
     meaningful: np.ndarray  # (labels,)
 
     @classmethod
-    def fit(cls, names: Sequence[str], texts: Sequence[str]) -> "NameOverlap":
+    def fit(cls, names: Sequence[str], texts: Texts) -> "NameOverlap":
         meaningful = np.array([is_meaningful(name) for name in names], bool)
         tokens = Tokens.read([spell_out(name) if kept else "" for name, kept in zip(names, meaningful, strict=True)])
         owners, hashes = character_ngrams(tokens.distinct, [_SIZE])
         labels, hashes, _ = tally(*_with_unspaced(tokens, *tokens.spread(owners, hashes)))
         keys, grams = np.unique(hashes, return_inverse=True)
         frequency = np.zeros(len(keys))
-        for chunk in chunks(texts if len(keys) else []):
+        for chunk in texts.chunks if len(keys) else []:
             frequency += np.bincount(_occurrences(keys, chunk).indices, minlength=len(keys))
         weights = np.log((2 + len(texts)) / (1 + frequency))[grams]
         weights /= np.bincount(labels, weights)[labels]
         matrix = csr_array((weights.astype(np.float32), (grams, labels)), shape=(len(keys), len(names)))
         return cls(keys, matrix.indptr, matrix.indices, matrix.data, meaningful)
 
-    def predict(self, texts: Sequence[str]) -> np.ndarray:
-        scores = np.zeros((len(texts), len(self.meaningful)), np.float16)
-        if len(self.keys):
-            names = csr_array((self.weights, self.labels, self.starts), shape=(len(self.keys), len(self.meaningful)))
-            for start in range(0, len(texts), _CHUNK):
-                rows = slice(start, start + _CHUNK)
-                scores[rows] = (
-                    np.vstack([(_occurrences(self.keys, c) @ names).toarray() for c in chunks(texts[rows])]) ** 2
-                )
-        return scores
+    def predict(self, texts: Texts) -> np.ndarray:
+        if not len(self.keys):
+            return np.zeros((len(texts), len(self.meaningful)), np.float16)
+        names = csr_array((self.weights, self.labels, self.starts), shape=(len(self.keys), len(self.meaningful)))
+        shares = (_occurrences(self.keys, chunk) @ names for chunk in texts.chunks)
+        return np.concatenate([share.power(2).toarray().astype(np.float16) for share in shares])
 
 
 @dataclass
@@ -99,16 +95,15 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
 
 
-def _occurrences(keys: np.ndarray, texts: Sequence[str]) -> csr_array:
+def _occurrences(keys: np.ndarray, tokens: Tokens) -> csr_array:
     """(texts, keys), with 1 where the text holds the n-gram."""
-    tokens = Tokens.read(texts)
     owners, hashes = character_ngrams(tokens.distinct, [_SIZE])
     wanted = look_up(keys, hashes) < len(keys)
     rows, hashes = _with_unspaced(tokens, *tokens.spread(owners[wanted], hashes[wanted]))
     rows, columns, _ = tally(rows, look_up(keys, hashes))
     known = columns < len(keys)
-    starts = rows[known].searchsorted(np.arange(len(texts) + 1))
-    return csr_array((np.ones(starts[-1], np.float32), columns[known], starts), shape=(len(texts), len(keys)))
+    starts = rows[known].searchsorted(np.arange(tokens.count + 1))
+    return csr_array((np.ones(starts[-1], np.float32), columns[known], starts), shape=(tokens.count, len(keys)))
 
 
 def _with_unspaced(tokens: Tokens, rows: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,5 +111,5 @@ def _with_unspaced(tokens: Tokens, rows: np.ndarray, hashes: np.ndarray) -> tupl
     unspaced = np.array([bool(_UNSPACED.match(word)) for word in tokens.distinct], bool)[tokens.words]
     if not unspaced.any():
         return rows, hashes
-    more_rows, more = Tokens(tokens.distinct, tokens.words[unspaced], tokens.rows[unspaced]).words_and_pairs()
+    more_rows, more = replace(tokens, words=tokens.words[unspaced], rows=tokens.rows[unspaced]).words_and_pairs
     return np.concatenate([rows, more_rows]), np.concatenate([hashes, more])

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 from zlib import crc32
 
 import numpy as np
@@ -26,6 +27,17 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _UNKNOWN = np.uint32(1 << 31)
 
 
+class Texts(tuple[str, ...]):
+    """Texts that are tokenized once, however many members read them."""
+
+    @cached_property
+    def chunks(self) -> list["Tokens"]:
+        """Working on one at a time bounds the memory."""
+        numbers = np.cumsum([len(text) + 64 for text in self]) // _CHUNK
+        ends = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(self)]
+        return [Tokens.read(self[start:end]) for start, end in pairwise(ends)]
+
+
 @dataclass
 class Tfidf:
     """Columns are the words and pairs, then the character n-grams. Each kind is scaled to the same length."""
@@ -35,12 +47,11 @@ class Tfidf:
     idf: np.ndarray  # (columns + 1,); the last is for n-grams outside the vocabulary
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> "Tfidf":
+    def fit(cls, texts: "Texts") -> "Tfidf":
         spelled = sum(map(len, texts)) <= _MAX_CHARACTERS
         words, characters = [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
-        for chunk in chunks(texts):
-            tokens = Tokens.read(chunk)
-            words.append(tally(*tokens.words_and_pairs())[1])
+        for tokens in texts.chunks:
+            words.append(tally(*tokens.words_and_pairs)[1])
             if spelled:
                 characters.append(tally(*tokens.spread(*character_ngrams(tokens.distinct, _SIZES)))[1])
         (word_keys, word_rows), (character_keys, character_rows) = _vocabulary(words), _vocabulary(characters)
@@ -49,16 +60,15 @@ class Tfidf:
         idf[np.flatnonzero(word_keys & 1)] *= _PAIR_WEIGHT
         return cls(word_keys, character_keys, idf.astype(np.float32))
 
-    def transform(self, texts: Sequence[str]) -> csr_array:
-        parts = [self._entries(chunk) for chunk in chunks(texts)] or [self._entries([])]
+    def transform(self, texts: "Texts") -> csr_array:
+        parts = map(self._entries, texts.chunks)
         values, columns, counts = map(np.concatenate, zip(*parts, strict=True))
         starts = np.concatenate([[0], counts.cumsum()]).astype(np.int32 if len(values) < 2**31 else np.int64)
         return csr_array((values, columns, starts), shape=(len(texts), len(self.idf) - 1))
 
-    def _entries(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _entries(self, tokens: "Tokens") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values and columns in row order, and how many each row has."""
-        tokens = Tokens.read(texts)
-        rows, hashes = tokens.words_and_pairs()
+        rows, hashes = tokens.words_and_pairs
         # Each kind counts as a row of its own until it has been scaled.
         rows, codes = 2 * rows, look_up(self.words, hashes)
         if len(self.characters):
@@ -72,7 +82,11 @@ class Tfidf:
         values[~known & (codes & 1 == 1)] *= _PAIR_WEIGHT
         lengths = np.sqrt(np.bincount(rows, values**2) * (2 if len(self.characters) else 1)).astype(np.float32)
         rows = rows[known]
-        return values[known] / lengths[rows], codes[known].view(np.int32), np.bincount(rows >> 1, minlength=len(texts))
+        return (
+            values[known] / lengths[rows],
+            codes[known].view(np.int32),
+            np.bincount(rows >> 1, minlength=tokens.count),
+        )
 
 
 @dataclass
@@ -82,6 +96,7 @@ class Tokens:
     distinct: list[str]
     words: np.ndarray
     rows: np.ndarray
+    count: int  # of the texts
 
     @classmethod
     def read(cls, texts: Sequence[str]) -> "Tokens":
@@ -89,8 +104,9 @@ class Tokens:
         flat = list(chain.from_iterable(split))
         positions = {word: position for position, word in enumerate(dict.fromkeys(flat))}
         words = np.fromiter(map(positions.__getitem__, flat), np.intp, len(flat))
-        return cls(list(positions), words, np.arange(len(texts)).repeat([len(row) for row in split]))
+        return cls(list(positions), words, np.arange(len(texts)).repeat([len(row) for row in split]), len(texts))
 
+    @cached_property
     def words_and_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The row and hash of each occurrence. Only a pair's hash is odd."""
         hashes = np.array([crc32(word.encode(errors="replace")) for word in self.distinct], np.uint64)[self.words]
@@ -136,15 +152,6 @@ def tally(rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     """The distinct (row, code) pairs in order, and their counts."""
     cells, counts = np.unique(rows << 32 | codes, return_counts=True)
     return cells >> 32, cells.astype(np.uint32), counts
-
-
-def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    start = size = 0
-    for end, text in enumerate(texts, 1):
-        size += len(text) + 1
-        if size >= _CHUNK or end == len(texts):
-            yield texts[start:end]
-            start, size = end, 0
 
 
 def _mix(values: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Ridge regression over sparse features: exact for small data, by dual block coordinate descent for large."""
 
-from itertools import product
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tailfold.members import dual
-from tailfold.members.batches import Batch, in_threads, label_runs, make_batches, shuffles
+from tailfold.members.batches import Batch, Batches, fit_folds, in_threads, label_runs, shuffles
 from tailfold.members.dual import HeldOut
 from tailfold.members.linear import Linear, column_lengths, prune
 
@@ -22,7 +22,8 @@ def fit_words(
 ) -> tuple[Linear, list[np.ndarray]]:
     """The model of all rows, and for each tuple of blocks, its rows' scores by a model that never saw its labels."""
     if len(targets) > dual.MAX_EXACT_ROWS:
-        return _fit_large(features, targets, blocks, held_out, penalty)
+        invert, descend = partial(_invert, penalty=penalty), partial(_descend, penalty=penalty)
+        return fit_folds(features, targets, blocks, held_out, _BATCH, invert, descend)
     coefficients, means, scores = dual.solve_dual(_gram(features), penalty, targets, blocks, held_out)
     lengths = column_lengths(features)
     parts = [prune(features.T @ coefficients[:, run], lengths, len(means)) for run in label_runs(len(means))]
@@ -45,38 +46,13 @@ def _gram(features: csr_array) -> np.ndarray:
     return gram
 
 
-def _fit_large(
-    features: csr_array, targets: np.ndarray, blocks: np.ndarray, held_out: HeldOut, penalty: float
-) -> tuple[Linear, list[np.ndarray]]:
-    def invert(batch: Batch) -> np.ndarray:
-        return np.linalg.inv(batch.gram() + penalty * np.eye(len(batch.rows))).astype(np.float32)
-
-    # A batch lies within one block, so every fold shares its inverse, and a fold just skips the held-out ones.
-    batches = [
-        b for number in np.unique(blocks) for b in make_batches(features, np.flatnonzero(blocks == number), _BATCH)
-    ]
-    solvers = list(zip(batches, in_threads(invert, batches), strict=True))
-    folds, labels, lengths = [*held_out, ()], targets.shape[1], column_lengths(features)
-    means = dual.label_means(targets, blocks, folds)
-    scores = [np.empty((np.isin(blocks, held).sum(), labels), np.float16) for held in held_out]
-
-    def solve(job: tuple[int, slice]) -> csr_array | None:
-        fold, run = job
-        kept = [(batch, inverse) for batch, inverse in solvers if blocks[batch.rows[0]] not in folds[fold]]
-        weights = _descend(kept, targets[:, run], means[fold][run], features.shape[1], penalty)
-        if fold == len(held_out):
-            return prune(weights, lengths, labels)
-        scores[fold][:, run] = features[np.isin(blocks, folds[fold])] @ weights + means[fold][run]
-        return None
-
-    parts = in_threads(solve, list(product(reversed(range(len(folds))), label_runs(labels))))
-    return Linear.join([part for part in parts if part is not None], means[-1]), scores
+def _invert(batch: Batch, penalty: float) -> np.ndarray:
+    return np.linalg.inv(batch.gram() + penalty * np.eye(len(batch.rows))).astype(np.float32)
 
 
-def _descend(
-    solvers: list[tuple[Batch, np.ndarray]], targets: np.ndarray, means: np.ndarray, width: int, penalty: float
-) -> np.ndarray:
+def _descend(solvers: Batches, targets: np.ndarray, width: int, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The weights after a fixed number of passes. Each step solves exactly for one batch's dual coefficients."""
+    means = targets[np.concatenate([batch.rows for batch, _ in solvers])].mean(axis=0, dtype=np.float32)
     weights = np.zeros((width, len(means)), np.float32)
     # For each row, its centred target less the penalty times its coefficient: what its score should be.
     wanted = [targets[batch.rows] - means for batch, _ in solvers]
@@ -91,4 +67,4 @@ def _descend(
             wanted[number] -= penalty * step
             local += batch.features.T @ step
             weights[batch.columns] = local
-    return weights
+    return weights, means

@@ -1,5 +1,6 @@
 """Start a stage from the command line that DVC runs."""
 
+import gc
 import os
 import pkgutil
 from pathlib import Path
@@ -28,6 +29,7 @@ def launch(stage: str, dataset: str | None = None) -> None:
     if "DVC_STAGE" in os.environ:
         # A stage that outlived a killed DVC would write over the next run's outputs. A shell may lie between them.
         exit_with(next(parent.pid for parent in psutil.Process().parents() if not parent.name().endswith("sh")))
+    gc.set_threshold(200_000)  # a stage builds millions of small objects, and few cycles
     with short_errors():
         # Every stage checks every section, so a slip in a late one fails before any long work.
         params = load_params(Path("params.yaml"))

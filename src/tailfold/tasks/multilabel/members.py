@@ -1,19 +1,22 @@
 """The members for labels that need no gradient descent: over words, over the encoder's vectors, and over names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
 from tailfold.compute.files import Arrays
 from tailfold.data.split import Split
 from tailfold.members.all_folds import AllFolds, Problem, Rows, Score
+from tailfold.members.centroids import fit_centroids
 from tailfold.members.kernel import Kernel, fit_kernel
 from tailfold.members.linear import Linear
 from tailfold.members.names import NameCosine, NameOverlap, is_meaningful
-from tailfold.members.ngrams import Tfidf
+from tailfold.members.ngrams import Texts, Tfidf
 from tailfold.members.ridge import fit_words
-from tailfold.members.svm import Svm, fit_svm
+from tailfold.members.svm import fit_svm
 
 _Solved = tuple[Arrays, list[np.ndarray]]
 
@@ -21,30 +24,51 @@ _Solved = tuple[Arrays, list[np.ndarray]]
 class Words(AllFolds):
     """Ridge regression on the TF-IDF of words, word pairs and character n-grams."""
 
-    model: ClassVar[type[Linear]] = Linear
-
     def solve(self, problem: Problem) -> _Solved:
-        tfidf = Tfidf.fit(texts := _texts(problem, self.view))
-        model, scores = self.learn(tfidf.transform(texts), problem)
+        texts, memo = _texts(problem, self.view), problem.dataset.memo
+        if ("tfidf", texts) not in memo:
+            memo["tfidf", texts] = Tfidf.fit(texts)
+        tfidf = memo["tfidf", texts]
+        model, scores = self.learn(self._vectorizer(tfidf)(problem), problem)
         return _pack(tfidf=tfidf, model=model), scores
 
-    def learn(self, features: Any, problem: Problem) -> tuple[Linear | None, list[np.ndarray]]:
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
         return fit_words(features, problem.dataset.targets, problem.blocks, problem.held_out)
 
     def restore(self, weights: Arrays) -> Score:
-        tfidf, model = _unpack(Tfidf, weights, "tfidf"), _unpack(self.model, weights, "model")
-        return lambda rows: model.predict(tfidf.transform(_texts(rows, self.view)))
+        vectorize, model = self._vectorizer(_unpack(Tfidf, weights, "tfidf")), _unpack(Linear, weights, "model")
+        return lambda rows: model.predict(vectorize(rows))
+
+    def _vectorizer(self, tfidf: Tfidf) -> Callable[[Rows], Any]:
+        """Members that have the same vocabulary share their features."""
+        vocabulary = sha256(b"".join(map(np.ndarray.tobytes, vars(tfidf).values()))).digest()
+
+        def vectorize(rows: Rows) -> Any:
+            texts, memo = _texts(rows, self.view), rows.dataset.memo
+            if (vocabulary, texts) not in memo:
+                memo[vocabulary, texts] = tfidf.transform(texts)
+            return memo[vocabulary, texts]
+
+        return vectorize
+
+
+class Centroids(Words):
+    """The cosine of the same features with the mean of each label's rows."""
+
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
+        return fit_centroids(features, problem.dataset.targets, problem.blocks, problem.held_out)
 
 
 class SvmWords(Words):
     """The baseline: a class-weighted linear SVM on the same features."""
 
-    model = Svm
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
+        model, margins = fit_svm(features, problem.dataset.targets, problem.blocks, problem.held_out)
+        return model, list(map(_squashed, margins))
 
-    def learn(self, features: Any, problem: Problem) -> tuple[Linear | None, list[np.ndarray]]:
-        targets, masks = problem.dataset.targets, [np.isin(problem.blocks, held) for held in problem.held_out]
-        scores = [fit_svm(features[~held], targets[~held]).predict(features[held]) for held in masks]
-        return fit_svm(features, targets) if problem.ships else None, scores
+    def restore(self, weights: Arrays) -> Score:
+        margins = super().restore(weights)
+        return lambda rows: _squashed(margins(rows))
 
 
 class VectorKernel(AllFolds):
@@ -110,12 +134,20 @@ class Similarity(_ByName):
         return by_pooling[:, pooling.index("mean") if "mean" in pooling else 0]
 
 
-def _texts(rows: Rows, view: str) -> list[str]:
-    return [" ".join(segments) for segments in rows.dataset.texts(view)]
+def _texts(rows: Rows, view: str) -> Texts:
+    texts = Texts(" ".join(segments) for segments in rows.dataset.texts(view))
+    return rows.dataset.memo.setdefault(texts, texts)
+
+
+def _squashed(margins: np.ndarray) -> np.ndarray:
+    """From 0 to 1, as thresholds are: 0.5 on the boundary, and 0.12 and 0.88 on the margins."""
+    for start in range(0, len(margins), 4096):
+        margins[start : start + 4096] = (1 + np.tanh(margins[start : start + 4096], dtype=np.float32)) / 2
+    return margins
 
 
 def _pack(**parts: Any) -> Arrays:
-    return {f"{name}/{key}": array for name, part in parts.items() if part for key, array in vars(part).items()}
+    return {f"{name}/{key}": array for name, part in parts.items() for key, array in vars(part).items()}
 
 
 def _unpack(kind: Any, weights: Arrays, name: str) -> Any:
