@@ -57,12 +57,6 @@ def starter_arguments():
 def topic_rows(count, seed=0, shares=(0.5, 0.3, 0.2, 0.1)):
     """Made-up rows, whose labels show in their words. A label's name is not one of those."""
     random = np.random.default_rng(seed)
-    CUES = {
-        "billing": "invoice refund",
-        "crash": "frozen broken",
-        "login": "password locked",
-        "delivery": "parcel late",
-    }
     rows = []
     for number in range(count):
         labels = [label for label, share in zip(CUES, shares, strict=False) if random.random() < share]

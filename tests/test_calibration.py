@@ -95,7 +95,9 @@ def test_a_label_with_no_row_is_predicted_by_its_name_alone(rows):
 
 
 @pytest.mark.parametrize("exclusive", [False, True])
-@pytest.mark.parametrize("targets", [np.zeros((5, 3)), np.ones((5, 1)), np.eye(30)[:, :1], np.eye(2), np.eye(3)[:1]])
+@pytest.mark.parametrize(
+    "targets", [np.zeros((5, 3)), np.zeros((0, 2)), np.ones((5, 1)), np.eye(30)[:, :1], np.eye(2), np.eye(3)[:1]]
+)
 def test_tiny_and_constant_data(targets, exclusive):
     for scores in (targets, np.zeros(targets.shape)):
         model = fit_calibration([scores], targets.astype(bool), exclusive)

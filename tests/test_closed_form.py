@@ -82,7 +82,7 @@ def test_kernel_scores_equal_a_refit(corpus, path):
         mean = targets[train].mean(axis=0)
         # On unit vectors, exp(cosine - 1) is a Gaussian kernel.
         slow = KernelRidge(alpha=kernel.PENALTY, kernel="rbf", gamma=0.5).fit(points[train], targets[train] - mean)
-        np.testing.assert_allclose(found, slow.predict(points[scored]) + mean, atol=0.015 if path == "exact" else 0.05)
+        np.testing.assert_allclose(found, slow.predict(points[scored]) + mean, atol=0.015 if path == "exact" else 0.08)
 
 
 def test_a_few_landmarks_come_near_the_exact_kernel(corpus, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 
 from support import read_lines, write_lines
 from tailfold.compute.files import map_arrays
+from tailfold.ensemble import fitting as fitting_votes
 from tailfold.ensemble.fitting import _Pool
 from tailfold.members import fitting
 from tailfold.members.base import Job
@@ -25,16 +26,18 @@ def train_on_every_row(monkeypatch):
 
 
 def pool_the_outer_folds(monkeypatch):
-    pool = _Pool.__init__
+    fit = fitting_votes.fit_vote
 
-    def leaky(self, dataset, split, team, folds, settings):
-        pool(self, dataset, split, team, folds, settings)
-        self.everything = _Pool.__new__(_Pool)
-        pool(self.everything, dataset, split, team, range(len(split.folds)), settings)
+    def leaky(dataset, split, members, settings):
+        shipped = fitting_votes.fit_ensemble(dataset, split, members, settings, print).vote
+        monkeypatch.setattr(
+            fitting_votes, "fit_vote", lambda *given: shipped if given[3].method == "calibrated" else fit(*given)
+        )
+        found = fitting_votes.cross_validate(dataset, split, members, settings)
+        monkeypatch.setattr(fitting_votes, "fit_vote", fit)
+        return found
 
-    fit = _Pool.fit
-    monkeypatch.setattr(_Pool, "__init__", leaky)
-    monkeypatch.setattr(_Pool, "fit", lambda self, rows: fit(self.everything, self.everything.rows))
+    monkeypatch.setattr("tailfold.pipeline.result_stages.cross_validate", leaky)
 
 
 def vote_on_its_own_rows(monkeypatch):

@@ -35,7 +35,7 @@ PARAMS = (ROOT / "params.yaml").read_text()
         # A setting that would have no effect is an error.
         ("arguments.train={kinds:[words],loss:focal}", "train.loss is a setting of neural members, and there are none"),
         ("arguments.ensemble.weights=equal", "ensemble.weights has no effect on the calibrated vote"),
-        ("arguments.encode.features.rewrite.view=premise", "no member reads 'rewrite', so its joined rows would"),
+        ("arguments.encode.features.rewrite.view=premise", "augment: the joined rows would train nothing"),
     ],
 )
 def test_a_wrong_parameter_names_its_key_and_the_valid_values(override, message):
@@ -48,6 +48,7 @@ def test_a_wrong_parameter_names_its_key_and_the_valid_values(override, message)
     [
         ("train.kinds=auto", {"words", "centroids", "names", "kernel", "similarity"}),
         ("train.loss=focal", {"words", "centroids", "names", "kernel", "similarity", "neural"}),
+        ("augment.min_share=0.1", {"words", "centroids", "names", "kernel", "similarity", "neural"}),
         ("encode.features.main.trainable_layers=2", {"words", "centroids", "names", "neural"}),
         ("encode.features.main.encoder=none", {"words", "centroids", "names"}),
         ("train.kinds=[svm,neural]", {"svm", "neural"}),

@@ -165,5 +165,6 @@ def test_training_does_not_depend_on_the_vote_or_the_report():
 def test_one_module_imports_mlflow_and_training_needs_neither_it_nor_dvc():
     importers = [path.name for path in (ROOT / "src").rglob("*.py") if "import mlflow" in path.read_text()]
     assert importers == ["tracker.py"]
-    code = "import sys; sys.modules.update(dvc=None, mlflow=None, ray=None); import tailfold.pipeline.training_stages, tailfold.members.neural.member"
+    modules = "tailfold.pipeline.training_stages, tailfold.members.neural.member"
+    code = f"import sys; sys.modules.update(dvc=None, mlflow=None, ray=None); import {modules}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,4 +1,4 @@
-"""A project that release 0.1.0 made and ran, with its DVC cache and MLflow store, on today's code. Tests run in order."""
+"""A project that release 0.1.0 made and ran, with its DVC cache and MLflow store, on today's code."""
 
 import json
 import sqlite3

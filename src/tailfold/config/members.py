@@ -1,5 +1,6 @@
 """Spell out the `train` section: which members there are, and the recipe of each."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 from tailfold.config.checking import check, require
@@ -14,7 +15,10 @@ class Choice(Section):
     members: dict[Name, dict[str, Any] | None] | None = None
 
 
-def parse_train(raw: dict[str, Any], task: TaskSchema, features: dict[str, FeatureSet], key: str) -> Train:
+def parse_train(
+    raw: dict[str, Any], task: TaskSchema, features: dict[str, FeatureSet], joined: Collection[str], key: str
+) -> Train:
+    """`joined` names the views that have joined rows."""
     choice = check(Choice, {name: raw[name] for name in Choice.model_fields if name in raw}, key)
     given = {name: value for name, value in raw.items() if name not in Choice.model_fields}
     # `auto` keeps a key in params.yaml, where `dvc exp run -S` can reach it, without setting it.
@@ -23,7 +27,13 @@ def parse_train(raw: dict[str, Any], task: TaskSchema, features: dict[str, Featu
     valid = ["neural", *task.over_words, *task.over_vectors, task.baseline]
     for kind in [] if choice.kinds == "auto" else choice.kinds:
         require(kind, valid, f"{key}.kinds")
-    wanted = {} if choice.members and choice.kinds == "auto" else _by_kind(choice.kinds, task, features, bool(shared))
+    # Only a neural member uses these, so each asks for one.
+    neural = [
+        name
+        for name, own in features.items()
+        if shared or own.view in joined or own.token_layer is not None or own.trainable_layers or not task.over_vectors
+    ]
+    wanted = {} if choice.members and choice.kinds == "auto" else _by_kind(choice.kinds, task, features, neural)
     members: dict[str, Recipe] = {}
     for name, listed in (wanted | (choice.members or {})).items():
         own, where = dict(listed or {}), f"{key}.members.{name}"
@@ -49,16 +59,16 @@ def parse_train(raw: dict[str, Any], task: TaskSchema, features: dict[str, Featu
     return Train(members, {name: features[str(recipe.features)].view for name, recipe in members.items()})
 
 
-def _by_kind(kinds: str | list[str], task: TaskSchema, features: dict[str, FeatureSet], neural: bool) -> dict[str, Any]:
+def _by_kind(
+    kinds: str | list[str], task: TaskSchema, features: dict[str, FeatureSet], neural: Collection[str]
+) -> dict[str, Any]:
     """A member of each kind for each feature set that it can read. Those over words need only one for each view."""
     members, views = {}, set()
     for name, own in features.items():
         able = [*task.over_words, task.baseline] if own.view not in views else []
         able += [*(() if own.trainable_layers else task.over_vectors), "neural"] if own.has_encoder else []
         views.add(own.view)
-        # Only a neural member uses single tokens or trainable layers, so either asks for one.
-        asked = neural or not task.over_vectors or own.token_layer is not None or own.trainable_layers
-        default = [*task.over_words, *task.over_vectors, *(["neural"] if asked else [])]
+        default = [*task.over_words, *task.over_vectors, *(["neural"] if name in neural else [])]
         for kind in (kind for kind in able if kind in (default if kinds == "auto" else kinds)):
             title = name if kind == "neural" else kind if len(features) == 1 and kind != name else f"{name}-{kind}"
             members[title] = {"kind": kind, "features": name}

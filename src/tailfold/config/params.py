@@ -98,7 +98,10 @@ def parse_settings(raw: dict[str, Any], prefix: str = "") -> Settings:
     encode = check(task.encode, stages.encode, f"{prefix}encode")
     for name, own in encode.features.items():
         require(own.view, prepare.view_names, f"{prefix}encode.features.{name}.view")
-    train = parse_train(stages.train, task, encode.features, f"{prefix}train")
+    joined = prepare.view_names if stages.augment.views == "all" else stages.augment.views
+    train = parse_train(
+        stages.train, task, encode.features, joined if stages.augment.min_share else [], f"{prefix}train"
+    )
     _check_augment(stages.augment, prepare, train, f"{prefix}augment")
     ensemble = _parse_ensemble(stages.ensemble, task, f"{prefix}ensemble")
     return Settings(**{**dict(stages), "prepare": prepare, "encode": encode, "train": train, "ensemble": ensemble})
@@ -116,13 +119,14 @@ def _parse_ensemble(raw: dict[str, Any], task: schema.TaskSchema, key: str) -> s
 def _check_augment(augment: schema.Augment, prepare: schema.Prepare, train: schema.Train, key: str) -> None:
     if augment.min_share and prepare.task != "multilabel":
         raise TailfoldError(f"{key}.min_share: only multi-label rows can be joined. Set it to 0.")
+    read = {train.views[name] for name, recipe in train.members.items() if recipe.kind == "neural"}
     for view in [] if augment.views == "all" else augment.views:
         require(view, prepare.view_names, f"{key}.views")
-        if augment.min_share and view not in train.views.values():
-            raise TailfoldError(
-                f"{key}.views: no member reads '{view}', so its joined rows would train nothing. "
-                "Give a feature set that view, or set min_share to 0."
-            )
+    if augment.min_share and not (read if augment.views == "all" else read >= {*augment.views}):
+        raise TailfoldError(
+            f"{key}: the joined rows would train nothing. Give each view in `views` a neural member, which needs "
+            "a feature set with an encoder, or set min_share to 0."
+        )
 
 
 def flatten(nested: Mapping[str, Any], separator: str, rename: Callable[[str], str] = str) -> Iterator[tuple[str, Any]]:

@@ -70,15 +70,17 @@ def fit_calibration(
     np.fill_diagonal(together, 0)
     support = positives if support is None else support
     # Rows with rare labels are the last to be left out.
-    rows, stands_for = _sample(gold @ (1 / (positives + 1)) + labels / len(targets), _MAX_READ / labels, generator)
+    rows, stands_for = _sample(
+        gold @ (1 / (positives + 1)) + labels / max(len(targets), 1), _MAX_READ / labels, generator
+    )
     targets, empty = targets[rows], np.zeros(0, np.float32)
     centres, scales = np.zeros((2, len(scores), labels), np.float32)
     surprise = np.full(targets.shape, 0.15 * len(scores), np.float32)
     for member, centre, scale in zip(scores, centres, scales, strict=True):
         values = member[rows].astype(np.float32, copy=False)
-        centre[:] = stands_for @ values / stands_for.sum()
+        centre[:] = stands_for @ values / max(stands_for.sum(), 1)
         values -= centre
-        spread = np.sqrt(stands_for @ values**2 / stands_for.sum())
+        spread = np.sqrt(stands_for @ values**2 / max(stands_for.sum(), 1))
         scale[:] = spread + 0.2 * spread.mean() + 1e-3  # a rare label's own spread is mostly luck
         surprise += (values.clip(min=0) / scale) ** 2
     model = Calibration(centres, scales, together / (positives[:, None] + 2), empty, empty, empty, np.array(exclusive))
@@ -91,7 +93,7 @@ def fit_calibration(
 
     def fit_pass() -> tuple[np.ndarray, np.ndarray]:
         parts = []
-        for chunk in _chunks(*targets.shape):
+        for chunk in _chunks(max(len(targets), 1), labels):
             low, high = cells.searchsorted([chunk.start * labels, chunk.stop * labels])
             dense = model.inputs(scores, rows[chunk])
             parts.append(dense.reshape(len(dense), -1).take(cells[low:high] - chunk.start * labels, axis=1))
@@ -126,7 +128,7 @@ def _sample(
     worth: np.ndarray, size: float, generator: np.random.Generator, always: np.ndarray | bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """About `size` positions at most, drawn in proportion to their worth, and how many each stands for."""
-    chances = np.where(always | (len(worth) <= size), 1, (worth * (size / worth.sum())).clip(max=1))
+    chances = np.where(always | (len(worth) <= size), 1, (worth * (size / (worth.sum() or 1))).clip(max=1))
     kept = np.flatnonzero(generator.random(len(worth), np.float32) < chances)
     return kept, (1 / chances[kept]).astype(np.float32)
 

@@ -47,6 +47,7 @@ class AllFolds:
 
     uses_encoder: ClassVar[bool] = False
     learns: ClassVar[bool] = True
+    takes_joined_rows: ClassVar[bool] = False
     nests: ClassVar[bool] = True  # whether holding out every pair of blocks is worth its time
     needs: ClassVar[Literal["here"]] = "here"
 
@@ -71,7 +72,7 @@ class AllFolds:
         return lambda rows, features: [score(Rows(rows, features and features.vectors))]
 
     def fit(self, job: Job, features: Any, report: Callable[..., None]) -> Fit:
-        dataset, blocks = job.dataset, np.concatenate([job.split.blocks, job.joined_blocks])
+        dataset, blocks = job.dataset, job.split.blocks
         own = list(range(len(job.split.own_blocks())))
         unseen = {fold: self._unseen(job, fold, own) for fold in job.folds}
         # The model of all rows has seen no block of a validation or test file, so it can score those.
@@ -82,8 +83,8 @@ class AllFolds:
             return Rows(dataset.take(rows), features and features.vectors[rows])
 
         def solve(among: Sequence[int], held_out: HeldOut) -> tuple[Arrays, list[np.ndarray]]:
-            rows, labels = job.training_rows(among), features and features.vectors[len(dataset.examples) :]
-            taken = take(rows)
+            taken = take(rows := job.training_rows(among))
+            labels = features and features.vectors[len(features) - len(self.task.label_texts) :]
             return self.solve(Problem(taken.dataset, taken.vectors, blocks[rows], held_out, labels))
 
         among = sorted({*own, *(block for held in held_out for block in held)})

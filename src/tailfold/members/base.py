@@ -19,7 +19,7 @@ class Job:
 
     name: str
     folds: list[int]  # those that this model answers for
-    dataset: Dataset  # with joined rows at the end, and no gold for the rows that these folds only test on
+    dataset: Dataset  # with any joined rows at the end, and no gold for the rows that these folds only test on
     split: Split  # of the rows before the joined ones
     joined_blocks: np.ndarray
     view: str
@@ -58,6 +58,8 @@ class Member(Protocol):
     uses_encoder: ClassVar[bool]
     # False where its scores are hints and not estimates, which only the calibrated vote can use.
     learns: ClassVar[bool]
+    # Labels choose the joined rows, so one solve over all blocks would let a block's labels into its own scores.
+    takes_joined_rows: ClassVar[bool]
 
     @property
     def needs(self) -> Literal["here", "light", "heavy"]:

@@ -82,7 +82,7 @@ def fit_members(
         view, features = settings.views[name], encoded.get(str(recipe.features))
         member = make_member(dataset.task, recipe, view, spec := features.spec if features else None)
         features, spec = (features, spec) if member.uses_encoder else (None, None)
-        rows = joined.after(dataset, view) if name != BASELINE else dataset
+        rows = joined.after(dataset, view) if member.takes_joined_rows else dataset
         blocks = np.array(joined.blocks[: len(rows.examples) - len(dataset.examples)], int)
         read = features.key if features else digest(rows.texts(view))
         inputs = [recipe.model_dump(), read, _surroundings(member, runtime)]

@@ -30,6 +30,7 @@ class NeuralMember:
 
     uses_encoder: ClassVar[bool] = True
     learns: ClassVar[bool] = True
+    takes_joined_rows: ClassVar[bool] = True
 
     @property
     def needs(self) -> Literal["light", "heavy"]:
