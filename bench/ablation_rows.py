@@ -33,6 +33,14 @@ _ENCODERS: dict[str, tuple[float | None, Settings]] = {
     "roberta-large": (0.460, {"encoder": "FacebookAI/roberta-large", "layers": [10, 14, 18], "token_layer": 14}),
 }
 _EACH_VIEW = [{"features": view} for view in _VIEWS]
+_JOINED = {"augment.min_share": 0.15, "augment.max_growth": 2.0, "augment.views": ["augment"]}
+_HEAD_READS = {"pooling": ["mean"], "token_layer": "auto"}
+_ONE_HEAD = {
+    "train.learning_rate": 0.0007,
+    "train.weight_decay": 2.5,
+    "ensemble.method": "average",
+    "ensemble.at_least_one": False,
+}
 
 
 def _encoder_rows(*names: str) -> list[Row]:
@@ -43,11 +51,14 @@ def _encoder_rows(*names: str) -> list[Row]:
 PAI = Study(
     "valueeval",
     "macro_f1",
-    {"split.valid": "hold_out", "split.folds": 1},
-    {view: {"encoder": _SMALL, "view": view} for view in _VIEWS}
-    | {name: {**settings, "view": "premise"} for name, (_, settings) in _ENCODERS.items()},
+    {"split.valid": "hold_out", "split.folds": 1, **_ONE_HEAD},
+    {view: {**_HEAD_READS, "encoder": _SMALL, "view": view} for view in _VIEWS}
+    | {name: {**_HEAD_READS, **settings, "view": "premise"} for name, (_, settings) in _ENCODERS.items()},
     {
-        "view": [Row(view, score, [{"features": view}]) for view, score in _VIEWS.items()],
+        "view": [
+            Row(view, score, [{"features": view}], _JOINED if view == "augment" else {})
+            for view, score in _VIEWS.items()
+        ],
         "loss, thresholds tuned": [Row(loss, None, [{"loss": loss}]) for loss in _LOSSES],
         "loss, threshold 0.5": [
             Row(loss, score, [{"loss": loss}], {"ensemble.thresholds": "fixed"}) for loss, score in _LOSSES.items()
@@ -57,8 +68,8 @@ PAI = Study(
         ],
         "ensemble": [
             Row("one model", 0.492, [{}]),
-            Row("vote of four views", 0.512, _EACH_VIEW, {"ensemble.method": "vote"}),
-            Row("average of four views", None, _EACH_VIEW),
+            Row("vote of four views", 0.512, _EACH_VIEW, _JOINED | {"ensemble.method": "vote"}),
+            Row("average of four views", None, _EACH_VIEW, _JOINED),
         ],
         "encoder": [Row("MiniLM", None, [{}]), *_encoder_rows("mpnet", "roberta-large")],
         "the paper's base encoders": _encoder_rows("bert-base", "roberta-base"),

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from ablation_rows import Row, Settings, Study
-from tailfold.pipeline.preset import PARAMS, with_overrides
-from tailfold.errors import TailfoldError
 from tailfold.compute.files import atomic, code_digest, digest, read_json, write_json
-from tailfold.pipeline.project import Paths, store
 from tailfold.config.params import parse_params
+from tailfold.config.schema import BASELINE
+from tailfold.errors import TailfoldError
+from tailfold.pipeline.preset import PARAMS, with_overrides
+from tailfold.pipeline.project import Paths, cache_folder
 
 
 @dataclass
@@ -36,12 +37,15 @@ def plan_trial(study: Study, row: Row, seed: int) -> Trial:
     given = _overrides(study, row.overrides, {f"member{n}": member for n, member in enumerate(members)})
     settings = parse_params(with_overrides(PARAMS.read_text(encoding="utf-8"), given)).datasets[study.dataset]
     # A member's name goes into its seed, so the same member has the same name, and cached jobs, in every table.
-    names = [f"{own.features}-{digest(own.model_dump())[:6]}" for own in settings.train.values()]
+    recipes = [own for name, own in settings.train.members.items() if name != BASELINE]
+    names = [f"{own.features}-{digest(own.model_dump(exclude={'kind'}))[:6]}" for own in recipes]
     whole = settings.as_dict()
-    key = digest(whole, code_digest("."))
+    key = digest(whole, code_digest("**/*.py"))
     others = digest({stage: section for stage, section in whole.items() if stage not in ("encode", "train")})
     named = dict(zip(names, members, strict=True))
-    return Trial(study, row.overrides, named, store("ablations") / f"{key}.json", others if len(named) == 1 else key)
+    return Trial(
+        study, row.overrides, named, cache_folder("ablations") / f"{key}.json", others if len(named) == 1 else key
+    )
 
 
 def experiments(trials: list[Trial]) -> list[tuple[list[str], list[Trial]]]:

@@ -14,8 +14,8 @@ import plotly.graph_objects as go
 
 from ablation_rows import STUDIES, Row
 from ablation_runs import plan_trial, run_trials
-from tailfold.errors import TailfoldError, choices, short_errors
 from tailfold.compute.files import read_json
+from tailfold.errors import TailfoldError, choices, short_errors
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
-"""Print each stage's time and peak memory as the data grows: ten times the rows, 500 labels, a 1,000-clause document.
+"""Print each stage's time and peak memory as the data grows: more rows, more labels, a longer document.
 
     python bench/growth.py [--case valueeval]
 
-The encoder is tiny and random, and heads train for one epoch, so that tailfold's own work is what shows.
+The encoder is tiny and random, and the heads for pairs train for one epoch, so that tailfold's own work is what shows.
+The case `500000-rows` has made-up short texts with 1,000 labels, and runs only when it is named.
 """
 
 import argparse
@@ -20,9 +21,10 @@ from typing import Any
 import numpy as np
 
 from scratch import run, scratch_project, settings_of
-from tailfold.errors import TailfoldError, short_errors
-from tailfold.data.dataset import Example
 from tailfold.compute.files import write_json_lines
+from tailfold.data.dataset import Example
+from tailfold.errors import TailfoldError, short_errors
+from tailfold.pipeline.data_stages import load_dataset
 from tailfold.pipeline.project import DATASET_STAGES, Paths
 
 Grow = Callable[[list[Example]], list[Example]]
@@ -48,10 +50,27 @@ def long_document(examples: list[Example]) -> list[Example]:
     return [*examples, replace(examples[0], views={"text": clauses[:1000]})]
 
 
+def huge(examples: list[Example]) -> list[Example]:
+    """Labels and words follow Zipf's law, and each of a row's labels adds one of its own three words."""
+    random, rows = np.random.default_rng(0), 526_316  # a twentieth is for the test file
+
+    def zipf(size: int, shape: tuple[int, int]) -> list[list[int]]:
+        return random.choice(size, shape, p=(shares := 1 / np.arange(1, size + 1)) / shares.sum()).tolist()
+
+    vocabulary = ["".join(word) for word in random.choice(list("abcdefghijklmnopqrstuvwxyz"), (50_000, 6))]
+    made = []
+    for row, (words, labels) in enumerate(zip(zipf(47_000, (rows, 8)), zipf(1000, (rows, 2)), strict=True)):
+        words += [47_000 + 3 * label + row % 3 for label in labels]
+        text = " ".join(vocabulary[word] for word in words)
+        made.append(Example(str(row), {"premise": [text]}, [vocabulary[47_000 + 3 * n] for n in labels]))
+    return made
+
+
 CASES: dict[str, tuple[str, Grow]] = {
     "valueeval": ("valueeval", list),
     "valueeval-x10": ("valueeval", ten_times),
     "500-labels": ("valueeval", many_labels),
+    "500000-rows": ("valueeval", huge),
     "ecpe": ("ecpe", list),
     "ecpe-x10": ("ecpe", ten_times),
     "1000-clauses": ("ecpe", long_document),
@@ -64,20 +83,29 @@ def measure_case(dataset: str, grow: Grow, encoder: Path) -> list[str]:
     with scratch_project(dataset, settings):
         for stage in ("fetch", "prepare"):
             run(sys.executable, f"stages/{stage}.py", dataset)
-        task, examples = Paths(dataset).prepared()
-    text, data = "clauses" if task.pools_segments else "text", Path("data/grown.jsonl")
+        read = load_dataset(Paths(dataset))
+    task, examples = read.task, read.examples
+    text = "clauses" if task.pools_segments else "text"
     view = settings["encode"]["features"]["main"]["view"]
-    texts = [(row.views[view] if task.pools_segments else row.views[view][0], row.gold) for row in grow(examples)]
+    rows = grow(examples)
+    parts = (
+        {"train": rows}
+        if task.pools_segments
+        else {"train": rows[: -len(rows) // 20], "test": rows[-len(rows) // 20 :]}
+    )
     grown: dict[str, Any] = {
         **settings,
-        "fetch": {"train": str(data)},
+        "fetch": {part: f"data/{part}.jsonl" for part in parts},
         "prepare": {"task": task.name} | ({} if task.pools_segments else {"labels": "labels"}),
-        "split": {"folds": 4},
+        "split": {"folds": 4} if task.pools_segments else {},
         "encode": {"features": {"main": {"encoder": str(encoder)}}},
-        "train": {"epochs": 1, "width": 32},
+        "train": {"epochs": 1, "width": 32} if task.pools_segments else {},
     }
     with scratch_project(dataset, grown):
-        write_json_lines(data, ({text: own, task.answer_key: gold} for own, gold in texts))
+        for part, own in parts.items():
+            texts = (row.views[view] if task.pools_segments else row.views[view][0] for row in own)
+            lines = ({text: each, task.answer_key: row.gold} for each, row in zip(texts, own, strict=True))
+            write_json_lines(data := Path(f"data/{part}.jsonl"), lines)
         commands = [[sys.executable, f"stages/{stage}.py", dataset] for stage in DATASET_STAGES]
         model = str(Paths(dataset).output("model"))
         predict = ["tailfold", "predict", model, str(data), "--output", "predicted.jsonl"]
@@ -107,7 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--case", action="append", choices=CASES, help="only this case; may repeat")
     columns = {}
-    for name in parser.parse_args().case or CASES:
+    for name in parser.parse_args().case or [name for name in CASES if name != "500000-rows"]:
         dataset, grow = CASES[name]
         with TemporaryDirectory() as folder:
             # In another process, because a stage's peak memory is counted from this one's size.

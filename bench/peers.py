@@ -1,10 +1,13 @@
 """What users would pick instead of tailfold, each set up as its documentation advises. They need the `bench` extra."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ import torch
 import transformers
 
 from tailfold.compute.devices import DTYPES, best_device, resolve_precision
+from tailfold.data.dataset import Dataset
 from timing import seconds
 
 BATCH_SIZE = 16
@@ -22,6 +26,10 @@ _MIXED = resolve_precision("auto")
 class Rows:
     texts: list[str]
     targets: np.ndarray  # (rows, labels)
+
+    @classmethod
+    def of(cls, dataset: Dataset, view: str) -> "Rows":
+        return cls([" ".join(segments) for segments in dataset.texts(view)], dataset.targets)
 
 
 @dataclass
@@ -79,23 +87,59 @@ def trainer_run(encoder: str, train: Rows, valid: Rows, epochs: int, steps: int 
     return Trained(time.perf_counter() - start, predict)
 
 
-def setfit_run(encoder: str, train: Rows, steps: int | None) -> Trained:
-    """Two pairs for each row, which is the least that `num_iterations` allows. Its default is all pairs."""
+def setfit_run(encoder: str, train: Rows, steps: int | None, max_steps: int = -1) -> Trained:
+    """Two pairs for each row, which is the least that `num_iterations` allows. Its default is all pairs.
+
+    After `steps` the time is extrapolated. After `max_steps` the encoder's tuning ends, and the head is fitted.
+    """
     import datasets
     import setfit
 
     start = time.perf_counter()
-    model = setfit.SetFitModel.from_pretrained(encoder, multi_target_strategy="one-vs-rest", device=str(best_device()))
-    arguments = setfit.TrainingArguments(
-        batch_size=BATCH_SIZE, num_iterations=1, use_amp=best_device().type == "cuda", report_to="none"
+    has_classes = bool((train.targets.sum(axis=1) == 1).all())
+    strategy, labels = (
+        (None, train.targets.argmax(axis=1)) if has_classes else ("one-vs-rest", train.targets.astype(int))
     )
-    rows = datasets.Dataset.from_dict({"text": train.texts, "label": train.targets.astype(int).tolist()})
+    model = setfit.SetFitModel.from_pretrained(encoder, multi_target_strategy=strategy, device=str(best_device()))
+    arguments = setfit.TrainingArguments(
+        batch_size=BATCH_SIZE,
+        num_iterations=1,
+        max_steps=max_steps,
+        save_strategy="no",
+        use_amp=best_device().type == "cuda",
+        report_to="none",
+    )
+    rows = datasets.Dataset.from_dict({"text": train.texts, "label": labels.tolist()})
     trainer = setfit.Trainer(model=model, args=arguments, train_dataset=rows)
     if steps:
         embeddings_alone = partial(trainer.train_embeddings, list(rows["text"]), list(rows["label"]))
         return Trained(_extrapolate(trainer.st_trainer, embeddings_alone, steps), None)
     trainer.train()
     return Trained(time.perf_counter() - start, partial(model.predict_proba, as_numpy=True))
+
+
+def fasttext_runs(train: Rows) -> Iterator[Trained]:
+    """One for each of a few settings around those of its tutorial, to choose among on validation rows."""
+    import fasttext
+
+    def line(text: str) -> str:
+        return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+    def predict(model: Any, texts: list[str]) -> np.ndarray:
+        scores = np.zeros((len(texts), train.targets.shape[1]))
+        for row, labels, values in zip(scores, *model.predict(list(map(line, texts)), k=-1), strict=True):
+            row[[int(label.removeprefix("__label__")) for label in labels]] = values
+        return scores
+
+    marks = ("".join(f"__label__{column} " for column in np.flatnonzero(row)) for row in train.targets)
+    lines = [f"{mark}{line(text)}\n" for mark, text in zip(marks, train.texts, strict=True)]
+    Path("fasttext.txt").write_text("".join(np.random.default_rng(0).permutation(np.array(lines, object))), "utf-8")
+    loss = "softmax" if (train.targets.sum(axis=1) == 1).all() else "ova"
+    for rate, ngrams in product((0.5, 1.0), (1, 2)):
+        start = time.perf_counter()
+        options = {"lr": rate, "epoch": 50, "wordNgrams": ngrams, "loss": loss, "thread": torch.get_num_threads()}
+        model = fasttext.train_supervised("fasttext.txt", bucket=200_000, verbose=0, **options)
+        yield Trained(time.perf_counter() - start, partial(predict, model))
 
 
 def sentence_encoders(encoder: str, onnx: str) -> Iterator[tuple[str, Callable[[list[str]], object]]]:

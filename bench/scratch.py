@@ -38,23 +38,30 @@ def settings_of(dataset: str, encoder: str) -> dict[str, Any]:
 
 
 @contextmanager
-def scratch_project(dataset: str, settings: dict[str, Any]) -> Iterator[None]:
-    """Work inside the copy."""
+def scratch_folder() -> Iterator[None]:
+    """Work in an empty folder, apart from any tracking server or cluster."""
     if mirror := os.environ.get("TAILFOLD_MIRROR"):
         os.environ["TAILFOLD_MIRROR"] = str(Path(mirror).resolve())
     for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
         os.environ.pop(name, None)
     # DVC runs its stages with the first `python` on the path.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for key in ("NAME", "EMAIL"):
+        os.environ |= {f"GIT_AUTHOR_{key}": "benchmark", f"GIT_COMMITTER_{key}": "benchmark"}
     with TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+@contextmanager
+def scratch_project(dataset: str, settings: dict[str, Any]) -> Iterator[None]:
+    """Work inside the copy."""
+    with scratch_folder():
         Path(".dvc").mkdir()
         for name in _COPIED:
             (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(CHECKOUT / name, name)
         params = {"active": [dataset], "datasets": {dataset: settings}, "publish": {}}
         Path("params.yaml").write_text(yaml.safe_dump(params, sort_keys=False), encoding="utf-8")
         run("git", "init", "-q")
-        run("git", "config", "user.name", "benchmark")
-        run("git", "config", "user.email", "benchmark@localhost")
         run("git", "add", "-A")
         run("git", "commit", "-qm", "Start")
         yield

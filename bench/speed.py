@@ -21,18 +21,18 @@ import peers
 import tailfold
 from scratch import run, scratch_project, settings_of
 from tailfold.compute.devices import KERNEL_CACHES
-from tailfold.encoders.pretrained import resolve
-from tailfold.encoders.trunk import Trunk
-from tailfold.errors import short_errors
 from tailfold.compute.files import read_json
-from tailfold.members.neural.network import Network
-from tailfold.pipeline.project import DATASET_STAGES, Paths
-from tailfold.evaluate.scores import Answers
 from tailfold.config.schema import Ensemble, FeatureSet, LabelRecipe
-from tailfold.data.split import Plan
-from tailfold.tasks.candidates import Candidates
-from tailfold.members.neural.loop import fit
+from tailfold.encoders.pretrained import resolve
+from tailfold.encoders.spec import Spec
+from tailfold.encoders.trunk import Trunk
 from tailfold.ensemble.thresholds import fit_thresholds
+from tailfold.errors import short_errors
+from tailfold.evaluate.scores import Scorer
+from tailfold.members.neural.loop import fit
+from tailfold.members.neural.network import Network
+from tailfold.pipeline.data_stages import load_dataset, load_split
+from tailfold.pipeline.project import DATASET_STAGES, Paths
 from timing import Runners, race, report, seconds
 
 
@@ -45,7 +45,7 @@ class Races:
     def pipeline(self) -> None:
         options = self.options
         cold = seconds(run, "dvc", "repro")
-        measure = self.paths.prepared()[0].headline[0]
+        measure = load_dataset(self.paths).task.headline[0]
         ours = f"cold start, test {measure} {read_json(self.paths.metrics('scores'))[measure]:.3f}"
         train, valid = self._rows("train"), self._rows("validate")
         trainer = peers.trainer_run(options.encoder, train, valid, options.trainer_epochs, options.trainer_steps)
@@ -53,21 +53,21 @@ class Races:
         report(ours, name, [cold], [total])
         setfit, setfit_total = self._finish("SetFit", peers.setfit_run(options.encoder, train, options.setfit_steps))
         report(ours, setfit, [cold], [setfit_total])
-        folds = len(self._plan().roles)
-        experiment = seconds(run, "dvc", "exp", "run", "-S", f"datasets.{options.dataset}.train.loss=focal")
-        report("one more experiment", f"that Trainer run, times {folds}", [experiment], [folds * total])
+        folds = len(load_split(self.paths).folds)
+        experiment = seconds(run, "dvc", "exp", "run", "-S", f"datasets.{options.dataset}.split.seed=1")
+        report("one more experiment, with new folds", f"that Trainer run, times {folds}", [experiment], [folds * total])
 
     def finetune(self) -> None:
         self._run_stages("split")
-        encoder, (task, examples) = self.options.encoder, self.paths.prepared()
+        encoder, dataset = self.options.encoder, load_dataset(self.paths)
         whole = FeatureSet(encoder=encoder, layers=[-1], pooling=["first"], token_layer=None, trainable_layers="all")
         spec = resolve(whole, False, "auto", Path())
         recipe = LabelRecipe(head="linear", dropout=0.1, epochs=1, patience=None, batch_size=peers.BATCH_SIZE)
 
         def ours(rows: np.ndarray) -> float:
-            own = [examples[row] for row in rows]
+            own = dataset.take(rows).examples
             features = Trunk(spec).encode([example.views[self.view] for example in own])
-            given = (Network(task, recipe, spec), recipe, features, np.arange(len(rows)), own)
+            given = (Network(dataset.task, recipe, spec), recipe, features, np.arange(len(rows)), own)
             return seconds(fit, *given, lambda _: {}, lambda *_: None)
 
         others: Runners = {
@@ -80,11 +80,8 @@ class Races:
         self._run_stages("ensemble")
         options, texts = self.options, self._rows(self._sample("test")).texts
         model = tailfold.load(self.paths.output("model"))
-        trunk = Trunk(model.manifest.features["main"].spec)
-        ours = {
-            "encoding": lambda texts: trunk.encode([[text] for text in texts]),
-            "prediction with all folds": model.predict,
-        }
+        trunk = Trunk(Spec(**model.manifest.model_dump()["features"]["main"]["spec"]))
+        ours = {"encoding": lambda texts: trunk.encode([[text] for text in texts]), "prediction": model.predict}
         others = dict(peers.sentence_encoders(options.encoder, options.onnx or options.encoder))
         race(_each(seconds, ours), _each(seconds, others), options.rounds, texts)
         one = {"one text": lambda text: model.predict([text])}
@@ -98,10 +95,9 @@ class Races:
         predict, valid, test = trained.predict, self._rows("validate"), self._rows("test")
         scores: list[np.ndarray] = []
         predicting = seconds(lambda: scores.extend(predict(rows.texts) for rows in (valid, test)))
-        task, examples = self.paths.prepared()
-        tested = [examples[row] for row in self._plan().rows(0, "test")]
-        answers = Candidates(task, tested).answers(scores[1] >= fit_thresholds(scores[0], valid.targets, Ensemble()))
-        score = Answers(task, [example.gold for example in tested], answers).score()[task.headline[0]]
+        tested = load_dataset(self.paths).take(load_split(self.paths).rows(0, "test"))
+        answers = tested.answers(scores[1] >= fit_thresholds(scores[0], valid.targets, Ensemble()))
+        score = Scorer(tested.task, [row.gold for row in tested.examples], answers).score()[tested.task.headline[0]]
         return f"{name}, {score:.3f}", trained.seconds + predicting
 
     def _run_stages(self, last: str) -> None:
@@ -109,17 +105,13 @@ class Races:
             if not self.paths.work(stage).exists():
                 run(sys.executable, f"stages/{stage}.py", self.options.dataset)
 
-    def _plan(self) -> Plan:
-        return Plan.load(self.paths.work("split") / "plan.json")
-
     def _sample(self, role: str) -> np.ndarray:
-        return np.random.default_rng(0).permutation(self._plan().rows(0, role))[: self.options.rows]
+        return np.random.default_rng(0).permutation(load_split(self.paths).rows(0, role))[: self.options.rows]
 
     def _rows(self, which: str | np.ndarray) -> peers.Rows:
         """Those positions, or those that have that role in the first fold."""
-        task, examples = self.paths.prepared()
-        chosen = [examples[row] for row in (self._plan().rows(0, which) if isinstance(which, str) else which)]
-        return peers.Rows([" ".join(row.views[self.view]) for row in chosen], Candidates(task, chosen).targets())
+        rows = load_split(self.paths).rows(0, which) if isinstance(which, str) else which
+        return peers.Rows.of(load_dataset(self.paths).take(rows), self.view)
 
 
 def _each(timer: Callable[..., float], calls: dict[str, Any]) -> Runners:

@@ -6,6 +6,7 @@ from tailfold.config.schema import Ensemble
 from tailfold.data.task import precision_recall_f1
 
 _STEPS = 200
+_COMMON = 30  # positives; past these, labels count as alike
 GRID = np.arange(1, _STEPS) / _STEPS
 
 
@@ -32,7 +33,7 @@ def fit_thresholds(scores: np.ndarray, targets: np.ndarray, settings: Ensemble) 
     if settings.thresholds == "global":
         return np.full(len(positives), _peak(curves.sum(axis=1)))
     # A rare label's scores are low, so it borrows from labels that are about as rare, not from the common ones.
-    sizes = np.log(positives.clip(min=positives[positives > 0].min()))
+    sizes = np.log(np.minimum(positives.clip(min=positives[positives > 0].min()), _COMMON))
     alike = np.exp(-((sizes[:, None] - sizes) ** 2) / 2)
     own, borrowed = (np.array([_peak(curve) for curve in each.T]) for each in (curves, curves @ alike))
     trust = positives / np.maximum(positives + settings.shrinkage, 1e-9)
