@@ -12,7 +12,8 @@ from scipy.sparse import csr_array
 from tailfold.members.dual import HeldOut
 from tailfold.members.linear import Linear, column_lengths, drop_empty_columns, prune
 
-_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 _WIDTH = 64  # labels solved together, at most
 _MAX_THREADS = 8  # each holds dense weights and coefficients for its labels
 

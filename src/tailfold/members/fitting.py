@@ -154,7 +154,7 @@ def _fits(own: list[_Planned], runtime: Runtime, advance: Callable[..., None]) -
         here, encoded = each.member.needs == "here" or runtime.workers.shares_disk, each.encoded
         each.job.checkpoint = each.folder.with_suffix(".checkpoint") if here else None
         encoder = encoded.spec.folder if encoded and encoded.spec.fine_tunes else None
-        calls.append((each.member, each.job, encoded and encoded.folder, encoder))
+        calls.append((each.member, each.job, encoded.folder if encoded else None, encoder))
     if own and own[0].member.needs != "here":
         fits = runtime.workers.map(_fit, calls, own[0].member.needs == "light", lambda n, *news: advance(own[n], *news))
     else:
