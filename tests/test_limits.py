@@ -6,13 +6,13 @@ import os
 import pytest
 
 from support import shell
-from tailfold.errors import TailfoldError
-from tailfold.tasks.pairs.reader import read_documents
 from tailfold.config.schema import PrepareDocuments
+from tailfold.errors import TailfoldError
+from tailfold.tasks import read_dataset
 
 
 def document(clauses):
-    return json.dumps({"id": "a", "clauses": ["word"] * clauses, "pairs": []})
+    return json.dumps({"id": "a", "clauses": ["word"] * clauses, "pairs": [[1, 1]]})
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,6 @@ def test_the_refusal_is_quick_and_small(tmp_path, name, content, size, message):
 
 def test_a_long_document_needs_a_distance_limit(tmp_path):
     (tmp_path / "a.jsonl").write_text(document(2000))
-    assert len(read_documents(tmp_path / "a.jsonl", PrepareDocuments())[0]) == 1
+    assert len(read_dataset(PrepareDocuments(), {"train": tmp_path / "a.jsonl"})[0].examples) == 1
     with pytest.raises(TailfoldError, match="row 1: the document has about 4,000,000 candidate pairs"):
-        read_documents(tmp_path / "a.jsonl", PrepareDocuments(max_distance=None))
+        read_dataset(PrepareDocuments(max_distance=None), {"train": tmp_path / "a.jsonl"})

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import MIRROR, needs_mirror
-from tailfold.errors import TailfoldError
-from tailfold.tasks.pairs.clauses import normalize, split_clauses
-from tailfold.data.reading import read_corpus, summarize
-from tailfold.tasks.pairs.reader import corpus_records, read_documents
 from tailfold.config.schema import PrepareDocuments
+from tailfold.data.reading import summarize
+from tailfold.errors import TailfoldError
+from tailfold.tasks import read_dataset
+from tailfold.tasks.pairs.clauses import normalize, split_clauses
+from tailfold.tasks.pairs.reader import corpus_records
 
 CORPUS = """7 2
  (2,1), (2,1), (2,2)
@@ -23,7 +24,7 @@ CORPUS = """7 2
 
 def read(folder, content, name):
     (folder / name).write_text(content, encoding="utf-8")
-    examples, _ = read_documents(folder / name, PrepareDocuments())
+    examples = read_dataset(PrepareDocuments(), {"train": folder / name})[0].examples
     return [(example.id, example.views["text"], example.gold) for example in examples]
 
 
@@ -67,7 +68,7 @@ def test_any_lines_give_documents_or_our_error(lines):
 @needs_mirror
 def test_the_published_corpus_has_its_published_counts():
     folds = [MIRROR / f"ecpe/fold{n}_test.txt" for n in range(1, 11)]
-    summary = summarize(read_corpus(PrepareDocuments(), {"train": MIRROR / "ecpe/all_data_pair.txt"}, folds))
+    summary = summarize(read_dataset(PrepareDocuments(), {"train": MIRROR / "ecpe/all_data_pair.txt"}, folds)[0])
     found = [summary["rows"], summary["clauses"], summary["label_counts"]["pair"], summary["gold_pairs_lost"]]
     assert found == [1945, 28727, 2147, 40]
 

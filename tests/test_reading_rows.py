@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tailfold.errors import TailfoldError
-from tailfold.data.reading import read_corpus, summarize
-from tailfold.tasks.multilabel.label_cells import label_lists
-from tailfold.data.records import Record
-from tailfold.tasks.multilabel.stance import negate
-from tailfold.data.tables import Expected, read_table
 from tailfold.config.schema import PrepareRows
+from tailfold.data.reading import summarize
+from tailfold.data.records import Record
+from tailfold.data.tables import Expected, read_table
+from tailfold.errors import TailfoldError
+from tailfold.tasks import read_dataset
+from tailfold.tasks.multilabel.label_cells import label_lists
+from tailfold.tasks.multilabel.stance import negate
 
 ROWS = [
     ("001", 'It says "no"; twice, too', ["login", "slow page"]),
@@ -30,7 +31,7 @@ def listed(mark):
 
 
 def read(path, files=None, **settings):
-    corpus = read_corpus(PrepareRows(**settings), {"train": path, **(files or {})})
+    corpus, _ = read_dataset(PrepareRows(**settings), {"train": path, **(files or {})})
     return [(example.id, example.views["text"][0], example.gold) for example in corpus.examples]
 
 
@@ -180,7 +181,7 @@ def test_bad_input_names_the_file_the_row_and_the_fix(tmp_path, content, message
 def test_the_summary_counts_what_a_user_should_know(tmp_path):
     train = saved(tmp_path, "text,labels\nSame,a\nsame ,b\n,a\nother,\n")
     test = saved(tmp_path, json.dumps({"text": "other", "labels": ["new"]}), "test.jsonl")
-    summary = summarize(read_corpus(PrepareRows(labels="labels"), {"train": train, "test": test}))
+    summary = summarize(read_dataset(PrepareRows(labels="labels"), {"train": train, "test": test})[0])
     counts = ("rows", "rows_without_label", "empty_texts", "duplicate_rows", "texts_with_conflicting_labels")
     assert [summary[name] for name in counts] == [4, 1, 1, 1, 1]
     assert (summary["label_counts"], summary["labels_only_in_test"]) == ({"a": 2, "b": 1}, ["new"])
@@ -218,7 +219,7 @@ def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
         tmp_path, "p,c,s,a\n{c},We should go,Against,1\nWhy,Rain helps,against,0\nSo,We should go,in favor of,0\n"
     )
     views = {"concat": ["{p}", "{c}", "{s}"], "rewrite": "{p}. {stated_claim}"}
-    corpus = read_corpus(PrepareRows(views=views, stance={"column": "s", "claim": "c"}), {"train": path})
+    corpus, _ = read_dataset(PrepareRows(views=views, stance={"column": "s", "claim": "c"}), {"train": path})
     assert corpus.examples[0].views == {
         "concat": ["{c}", "We should go", "Against"],
         "rewrite": ["{c}. We should not go"],
