@@ -12,11 +12,12 @@ from typing import Any
 import jinja2
 import yaml
 
-from tailfold.cli.inspect import describe, given, read_given
+from tailfold.cli.inspect import describe, read_given, settled
+from tailfold.cli.options import given
 from tailfold.compute.files import PACKAGE
 from tailfold.config.checking import check
 from tailfold.config.params import parse_params
-from tailfold.config.schema import FILE_OPTIONS, READING_OPTIONS, TASKS
+from tailfold.config.schema import FILE_OPTIONS, TASKS
 from tailfold.data.dataset import Dataset
 from tailfold.data.reading import summarize
 from tailfold.defaults import default_encoder, default_folds
@@ -30,13 +31,13 @@ def init(options: Namespace) -> None:
     folder = options.folder.resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TailfoldError(f"{options.folder} already exists and is not empty. Name a new folder.")
-    dataset, _ = read_given(options)
-    print(describe(summarize(dataset)))
+    dataset, reading = read_given(options)
+    print(describe(summarize(dataset), reading))
     name = re.sub(r"[^\w-]+", "_", folder.name).lstrip("-") or "dataset"
     task = TASKS[options.task]
     settings = {
         "name": name,
-        "prepare": given(options, READING_OPTIONS),
+        "prepare": settled(reading),
         "labels": options.task == "multilabel",
         "recipe": task.neural(),
         "features": check(task.encode, {"features": {"main": {"encoder": ""}}}, "").features["main"],

@@ -47,7 +47,8 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("file", type=Path, help="the texts, or - for standard input")
     predict.add_argument("--output", type=Path, metavar="FILE", help=".jsonl, .csv, .tsv, .parquet or .xlsx")
     predict.add_argument("--submission", action="store_true", help="write --output in ValueEval's format")
-    _columns_option(predict)
+    predict.add_argument("--force", action="store_true", help="let --output replace a file that is not predictions")
+    _layout_options(predict)
 
     score = command("score", "score a saved model on labelled data", takes_model=True)
     score.add_argument("file", type=Path, help="the labelled file")
@@ -85,14 +86,26 @@ def _dataset_options(parser: argparse.ArgumentParser) -> None:
 def _label_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--labels", action="append", metavar="COLUMN", help="a label column; may repeat (default: the 0/1 columns)")
-    add("--label-separator", metavar="MARK", help="the separator between labels, or none (default: detected)")
-    _columns_option(parser)
+    forms = ["flags", "list", "multi_hot"]
+    add("--label-form", action="append", choices=forms, help="one for all, or one for each column (default: detected)")
+    add("--label-separator", metavar="MARK", help="the separator between labels, space, or none (default: detected)")
+    add("--label-threshold", type=float, metavar="SHARE", help="for fractions: the least that counts as yes")
+    add("--blank-labels", choices=["no_label", "unlabelled"], help="what blank label cells mean (default: detected)")
+    add("--missing-values", type=_names, metavar="A,B", help="label cells that are blank (default: NA, null, ...)")
+    add("--repeated-texts", choices=["merge", "keep"], help="merge reads a file with a row for each text and label")
+    _layout_options(parser)
 
 
-def _columns_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--columns",
-        type=lambda names: [name.strip() for name in names.split(",")],
-        metavar="A,B,C",
-        help="every column's name, for a file with no header",
-    )
+def _layout_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--columns", type=_names, metavar="A,B,C", help="every column's name, for a file with no header")
+    add("--delimiter", type=_mark, metavar="MARK", help="the mark between columns, or tab (default: detected)")
+    add("--encoding", metavar="NAME", help="of text files, such as cp1252 (default: utf-8, or the model's)")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")] if text else []
+
+
+def _mark(text: str) -> str:
+    return "\t" if text in ("tab", "\\t") else text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from tailfold.config import schema
 from tailfold.config.checking import check, require
@@ -76,11 +76,12 @@ def load_params(path: Path) -> Params:
 
 def parse_params(content: bytes | str) -> Params:
     try:
-        file = check(_File, yaml.safe_load(content), "")
+        # YAML 1.2, as DVC reads it. In 1.1, a column named No would be false.
+        file = check(_File, YAML(typ="safe", pure=True).load(content), "")
         for name in file.active:
             require(name, file.datasets, "active")
         datasets = {name: parse_settings(file.datasets[name], f"datasets.{name}.") for name in file.active}
-    except (TailfoldError, yaml.YAMLError) as error:
+    except (TailfoldError, YAMLError) as error:
         raise TailfoldError(f"params.yaml: {error}") from None
     return Params(datasets, file.publish)
 

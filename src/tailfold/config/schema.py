@@ -1,9 +1,20 @@
 """The schema of one dataset's parameters: a class for each stage's section. docs/parameters.md explains them."""
 
+import io
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+)
 
 # Names become file names and MLflow keys.
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
@@ -44,7 +55,25 @@ class Fetch(Section):
 
 # The options of `tailfold init` and `tailfold.fit` that are keys of `fetch`, and those that are keys of `prepare`.
 FILE_OPTIONS = tuple(name for name in Fetch.model_fields if name not in ("corpus", "folds"))
-READING_OPTIONS = ("task", "text", "labels", "label_separator", "columns", "id", "group")
+READING_OPTIONS = (
+    *("task", "text", "id", "group", "columns", "delimiter", "encoding", "labels", "label_form", "label_separator"),
+    *("label_threshold", "blank_labels", "missing_values", "repeated_texts"),
+)
+LabelForm = Literal["auto", "flags", "list", "multi_hot"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ValueError("name an encoding such as utf-8, cp1252 or utf-16") from None
+    return name
+
+
+def _one_for_each_column(forms: list[str], info: ValidationInfo) -> list[str]:
+    if len(forms) != 1 and not 0 < len(forms) == len(info.data.get("labels", ())):
+        raise ValueError("give one form, or one for each column of `labels`")
+    return forms
 
 
 class Prepare(Section):
@@ -53,6 +82,7 @@ class Prepare(Section):
     group: str | None = None
     fold: str | None = None
     max_rows: PositiveInt | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
 
     @property
     def view_names(self) -> list[str]:
@@ -71,13 +101,24 @@ class PrepareRows(Prepare):
     text: Annotated[Strings, Field(min_length=1)] = ["text"]
     labels: Strings = []
     columns: Strings = []
+    delimiter: Annotated[str, Field(pattern=r'^(auto|[^"\r\n])$')] = "auto"
+    label_form: Annotated[list[LabelForm], BeforeValidator(_as_list), AfterValidator(_one_for_each_column)] = ["auto"]
     label_separator: Annotated[str, Field(min_length=1)] = "auto"
+    label_threshold: Annotated[float, Field(gt=0, le=1)] | None = None
+    blank_labels: Literal["auto", "no_label", "unlabelled"] = "auto"
+    missing_values: Strings = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"]
+    repeated_texts: Literal["auto", "merge", "keep"] = "auto"
     views: dict[Name, Strings] = {}
     stance: Stance | None = None
 
     @property
     def view_names(self) -> list[str]:
         return list(self.views) or ["text"]
+
+    @property
+    def label_forms(self) -> dict[str, str]:
+        """Each label column's form."""
+        return dict(zip(self.labels, cycle(self.label_form)))
 
 
 class PrepareDocuments(Prepare):

@@ -1,47 +1,98 @@
 """Records: the rows of a user's file or DataFrame, each of which knows where it came from."""
 
-import io
-import json
-import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tailfold.errors import TailfoldError, brief, choices
 
-STANDARD_INPUT = Path("-")
-_LONGEST_LINE = 20_000_000
+_FRAME_CELLS = 1_000_000  # a DataFrame becomes Python objects this many cells at a time
 
 
-@dataclass
+def fault(source: str, row: int, message: str) -> TailfoldError:
+    return TailfoldError(f"{source}, row {row}: {message}")
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A cell with no usable value. It stops the read only if its column is used."""
+
+    problem: str
+
+
+NOT_CALCULATED = Unreadable("is a formula with no stored value. Open the workbook in a spreadsheet, and save it.")
+
+
+class Header:
+    """The columns' names, which a table's records share. A name may be repeated, or empty."""
+
+    def __init__(
+        self, names: Iterable[Any], delimiter: str | None = None, class_names: Mapping[str, list[str]] | None = None
+    ) -> None:
+        self.names, self.delimiter = list(map(str, names)), delimiter
+        self.class_names = class_names or {}  # what a column's numbers stand for, where the file says
+        counts = Counter(self.names)
+        self.unique = {name: place for place, name in enumerate(self.names) if counts[name] == 1}
+        self.places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            if name:
+                self.places.setdefault(loose(name), []).append(place)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.unique or loose(column) in self.places
+
+
+_shared_header = lru_cache(maxsize=256)(Header)
+
+
+@dataclass(slots=True)
 class Record:
     source: str
     row: int  # as an editor or a spreadsheet numbers it
-    cells: dict[str, Any]
+    header: Header
+    values: Sequence[Any]
+    skipped: bool = False  # an annotation tool says that it has no answer
+
+    @classmethod
+    def of(cls, source: str, row: int, cells: Mapping[str, Any]) -> Self:
+        return cls(source, row, _shared_header(tuple(cells)), tuple(cells.values()))
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        return dict(zip(self.header.names, self.values, strict=False))
 
     def fault(self, message: str) -> TailfoldError:
-        return TailfoldError(f"{self.source}, row {self.row}: {message}")
+        return fault(self.source, self.row, message)
 
     def get(self, column: str) -> Any:
-        """A cell, found whatever the letter case or spacing of its column's name. None if there is none."""
-        return self.cells[column] if column in self.cells else self.cells.get(self.find(column) or "")
-
-    def find(self, column: str) -> str | None:
-        if column in self.cells:
-            return column
-        return next((name for name in self.cells if loose(name) == loose(column)), None)
+        return self.require(column) if column in self.header else None
 
     def require(self, column: str) -> Any:
-        if (name := self.find(column)) is None:
-            raise self.fault(f"there is no column '{column}'. {choices(column, self.cells)}")
-        return self.cells[name]
+        """A cell, found whatever the letter case or spacing of its column's name."""
+        place = self.header.unique.get(column)
+        if place is None:
+            places = self.header.places.get(loose(column))
+            if not places:
+                raise self.fault(no_column(column, self.header.names))
+            if len(places) > 1:
+                raise self.fault(f"two columns are named '{column}'. Rename one.")
+            place = places[0]
+        if type(cell := self.values[place]) is Unreadable:
+            raise self.fault(f"'{column}' {cell.problem}")
+        return cell
 
     def text(self, column: str) -> str:
-        return as_text(self.require(column))
+        if isinstance(cell := self.require(column), dict):
+            raise self.fault(f"'{column}' holds {brief(cell)}, which is not a text. Give each row its own object.")
+        return as_text(cell)
+
+
+def no_column(column: str, names: Iterable[str]) -> str:
+    return f"there is no column '{column}'. {choices(column, dict.fromkeys(filter(None, names)))}"
 
 
 @dataclass
@@ -57,26 +108,41 @@ class InMemory:
         if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
             raise TailfoldError(f"Expected a list or a DataFrame, not {brief(rows)}. Put one text in a list.")
         if hasattr(rows, "columns"):
-            frame: Any = rows
-            rows = frame.astype(object).where(frame.notna(), None).rename(columns=str).to_dict("records")
+            header = Header(rows.columns)
+            yield from (Record(self.name, row, header, values) for row, values in enumerate(_frame_rows(rows), 1))
+            return
         for row, value in enumerate(rows, 1):
-            record = Record(self.name, row, {})
             if isinstance(value, Mapping):
-                record.cells = {key: cell.tolist() if hasattr(cell, "tolist") else cell for key, cell in value.items()}
+                yield Record.of(self.name, row, {key: _plain(cell) for key, cell in value.items()})
             elif cells:
-                record.cells = cells(record, value)
+                yield Record.of(self.name, row, cells(Record.of(self.name, row, {}), value))
             else:
-                raise record.fault(f"{brief(value)} has no columns. Pass a DataFrame, or a list of dicts.")
-            yield record
+                raise fault(self.name, row, f"{brief(value)} has no columns. Pass a DataFrame, or a list of dicts.")
 
 
 Source = Path | InMemory
 
 
+def _frame_rows(frame: Any) -> Iterator[list[Any]]:
+    step = _FRAME_CELLS // (len(frame.columns) + 1) + 1
+    nested = [place for place, kind in enumerate(frame.dtypes) if kind.kind == "O"]
+    for start in range(0, len(frame), step):
+        part = frame.iloc[start : start + step]
+        cells = part.to_numpy(object, copy=True)
+        cells[part.isna().to_numpy(bool)] = None
+        for values in cells.tolist():
+            for place in nested:
+                values[place] = _plain(values[place])
+            yield values
+
+
+def _plain(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
 def record_id(record: Record, column: str | None, position: int) -> str:
     """The id column, or one named `id`, or else the record's position from 1."""
-    name = record.find(column or "id")
-    return str(position) if name is None else as_text(record.cells[name])
+    return record.text(column or "id") if (column or "id") in record.header else str(position)
 
 
 def text_cell(record: Record, value: Any) -> Any:
@@ -85,7 +151,7 @@ def text_cell(record: Record, value: Any) -> Any:
     return value
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32768)
 def loose(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -95,42 +161,3 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, float) and (cell.is_integer() or cell != cell):
         cell = int(cell) if cell == cell else None
     return "" if cell is None else str(cell).replace("\xa0", " ").replace("\0", "").strip()
-
-
-def source_name(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else path.name
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[Iterator[str]]:
-    """The file's lines."""
-    try:
-        with io.TextIOWrapper(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb"), "utf-8-sig") as file:
-            yield _bounded_lines(file, source_name(path))
-    except UnicodeDecodeError as error:
-        raise TailfoldError(f"{source_name(path)} is not UTF-8 text. Save it as UTF-8.") from error
-
-
-def _bounded_lines(file: io.TextIOWrapper, source: str) -> Iterator[str]:
-    for row, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), ""), 1):
-        if len(line) > _LONGEST_LINE:
-            raise Record(source, row, {}).fault(
-                f"the line is over {_LONGEST_LINE:,} characters. Put each row on its own."
-            )
-        yield line
-
-
-def json_records(lines: Iterable[str], source: str) -> Iterator[Record]:
-    for row, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        record = Record(source, row, {})
-        try:
-            record.cells = json.loads(line)
-            # Half a surrogate pair is valid JSON, but no tokenizer or file takes it.
-            json.dumps(record.cells, ensure_ascii=False).encode()
-        except (ValueError, RecursionError) as error:
-            raise record.fault(f"this is not valid JSON ({error}). Put one whole object on each line.") from None
-        if not isinstance(record.cells, dict):
-            raise record.fault(f"{brief(record.cells)} is not an object. Put one {{...}} on each line.")
-        yield record

@@ -40,6 +40,7 @@ class _Reading(_Stored):
     id: str | None
     group: str | None
     fold: str | None
+    encoding: str
 
 
 class RowReading(_Reading):
@@ -47,7 +48,13 @@ class RowReading(_Reading):
     text: list[str]
     labels: list[str]
     columns: list[str]
+    delimiter: str
+    label_form: list[Literal["auto", "flags", "list", "multi_hot"]]
     label_separator: str
+    label_threshold: float | None
+    blank_labels: Literal["auto", "no_label", "unlabelled"]
+    missing_values: list[str]
+    repeated_texts: Literal["auto", "merge", "keep"]
     views: dict[_Name, list[str]]
     stance: StoredStance | None
 
@@ -156,7 +163,20 @@ def make_manifest(values: dict[str, Any]) -> Manifest:
     return Manifest.of(values | kept | {"format": FORMAT})
 
 
+# Format 1 settled nothing on its training file.
+_FORMAT_1_READING = {
+    "encoding": "utf-8",
+    "delimiter": "auto",
+    "label_form": ["auto"],
+    "label_threshold": None,
+    "blank_labels": "auto",
+    "missing_values": ["NA", "N/A", "#N/A", "NaN", "NULL"],
+    "repeated_texts": "keep",
+}
+
+
 def _from_format_1(old: dict[str, Any]) -> Manifest:
+    old = old | {"reading": _FORMAT_1_READING | old["reading"]}
     members = {name: recipe | {"kind": "neural"} for name, recipe in old["members"].items()}
     task = old["task"] | {"label_names": old["label_names"], "rare": [], "has_classes": False}
     return make_manifest(old | {"task": task, "members": members, "calibration": None, "one_label": False})

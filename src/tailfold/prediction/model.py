@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -107,13 +108,22 @@ class Model:
             lines = self._lines([example for _, example, _ in chunk])
             yield from ((record, line | shown) for (record, _, shown), line in zip(chunk, lines, strict=True))
 
+    def answers(self, examples: Iterable[Example]) -> list[Answer]:
+        """For examples that the model's reader has already made."""
+        chunks = ([example for _, example, _ in chunk] for chunk in _chunks((None, own, None) for own in examples))
+        return [line[self.task.answer_key] for chunk in chunks for line in self._lines(chunk)]
+
     def _lines(self, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
-        # A text with no clause has no candidate to decide.
-        rows = Dataset(self.task, [example for example in examples if self.task.unit_count(example)])
+        # An empty text has nothing to decide, and neither has a document with no clause.
+        filled = [any(map(any, example.views.values())) for example in examples]
+        rows = Dataset(self.task, list(compress(examples, filled)))
         lines = self._decide(rows) if rows.examples else iter(())
-        for example in examples:
-            empty = {"id": example.id, self.task.answer_key: [], "scores": []}
-            yield next(lines) if self.task.unit_count(example) else empty
+        for example, has_text in zip(examples, filled, strict=True):
+            yield next(lines) if has_text else self._empty_line(example)
+
+    def _empty_line(self, example: Example) -> dict[str, Any]:
+        scores = np.zeros((self.task.unit_count(example), len(self.task.columns)))
+        return Dataset(self.task, [example]).line(0, [], scores)
 
     def _decide(self, rows: Dataset) -> Iterator[dict[str, Any]]:
         manifest, units = self.manifest, np.arange(rows.layout.total)
@@ -165,7 +175,7 @@ def _from_files(files: dict[str, bytes]) -> Model:
     return Model(folder)
 
 
-def _chunks(read: Iterable[tuple[Record, Example, Any]]) -> Iterator[list[tuple[Record, Example, Any]]]:
+def _chunks(read: Iterable[tuple[Any, Example, Any]]) -> Iterator[list[tuple[Any, Example, Any]]]:
     chunk, characters = [], 0
     for item in read:
         chunk.append(item)

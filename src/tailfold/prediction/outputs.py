@@ -2,21 +2,57 @@
 
 import csv
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from tailfold.compute.files import atomic, write_json_lines
+from tailfold.data.formats.header import Expected
 from tailfold.data.records import Record
+from tailfold.data.tables import read_table
 from tailfold.errors import TailfoldError, choices
 from tailfold.prediction.model import Model
 
 Predictions = Iterable[tuple[Record, dict[str, Any]]]
 Table = Iterator[list[Any]]  # the header comes first
 
-_XLSX_ROWS = 1_048_576
+_XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
+_SHEET = "predictions"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# The columns of a table of labels, of a table of pairs, and the keys of JSON Lines.
+_PREDICTED = re.compile(
+    r"id(\t[^\t]*)+\tlabels(\tscore:[^\t]*)+|id\ttext\tpairs\tscores\tclauses"
+    r"|id\t(labels|pairs)\tscores(\tclauses)?"
+)
+
+
+def check_replaceable(path: Path) -> None:
+    """Only earlier predictions are. A submission cannot be told from a file of gold labels."""
+    if path.exists() and not (path.is_file() and _holds_predictions(path)):
+        raise TailfoldError(
+            f"{path} already exists, and may not be earlier predictions. Name another file, or pass --force."
+        )
+
+
+def _holds_predictions(path: Path) -> bool:
+    if not path.stat().st_size:
+        return True
+    try:
+        first = next(read_table(path, Expected(["id"])), None)
+    except TailfoldError:
+        return False
+    if path.suffix.lower() == ".xlsx":
+        import openpyxl
+
+        with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+            if book.sheetnames != [_SHEET]:
+                return False
+    return first is None or bool(_PREDICTED.fullmatch("\t".join(first.header.names)))
 
 
 def write_predictions(path: Path, model: Model, predictions: Predictions, submission: bool) -> None:
@@ -43,7 +79,20 @@ def _write_submission(path: Path, model: Model, predictions: Predictions) -> Non
 
 def _write_delimited(delimiter: str, path: Path, table: Table) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(_inert, row) for row in table)
+        # The writer quotes a lone carriage return only if its own lines end with one.
+        lines = SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n"))
+        writer, changed = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n"), 0
+        for name, *cells in table:
+            # An id has to join to the input, so it changes only if it could call a function or a program.
+            written = _inert(name) if re.search("^=|[(|!]", name) else name
+            changed += written != name
+            writer.writerow([written, *map(_inert, cells)])
+    if changed:
+        print(
+            f"Ids that a spreadsheet would run as formulas got a leading apostrophe ({changed:,} of them). "
+            "JSON Lines, Parquet and xlsx keep every id as it is.",
+            file=sys.stderr,
+        )
 
 
 def _inert(cell: Any) -> Any:
@@ -68,20 +117,31 @@ def _write_workbook(path: Path, table: Table) -> None:
     from openpyxl.cell import WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(_SHEET)
+    cut: list[int] = []
 
-    def cell(value: Any) -> Any:
+    def cell(value: Any, row: int) -> Any:
         if not isinstance(value, str):
             return value
-        written = WriteOnlyCell(sheet, re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", value))  # XML forbids these
+        text = _NOT_XML.sub(" ", value)
+        if len(units := text.encode("utf-16-le")) > 2 * _XLSX_CHARACTERS:  # as a spreadsheet counts them
+            text = units[: 2 * _XLSX_CHARACTERS - 2].decode("utf-16-le", "ignore") + "…"
+            cut.append(row)
+        written = WriteOnlyCell(sheet, text)
         written.data_type = "s"  # never a formula
         return written
 
     for count, row in enumerate(table, 1):
         if count > _XLSX_ROWS:
             raise TailfoldError(f"A sheet holds {_XLSX_ROWS:,} rows. Write CSV or Parquet instead.")
-        sheet.append(list(map(cell, row)))
+        sheet.append([cell(value, count) for value in row])
     book.save(path)
+    if cut:
+        print(
+            f"A sheet's cell holds {_XLSX_CHARACTERS:,} characters, so longer ones were cut ({len(cut):,} of them, the "
+            f"first on row {cut[0]}). The model read them whole. CSV and Parquet keep them whole.",
+            file=sys.stderr,
+        )
 
 
 _TABLE_WRITERS: dict[str, Callable[[Path, Table], None]] = {

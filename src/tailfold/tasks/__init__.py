@@ -6,7 +6,7 @@ from typing import Any
 
 from tailfold.config.schema import Prepare
 from tailfold.data.dataset import Dataset
-from tailfold.data.reading import Reader, read_examples
+from tailfold.data.reading import Reader, read_parts
 from tailfold.data.records import Source
 from tailfold.data.task import Task
 from tailfold.tasks.multilabel.reader import RowReader
@@ -21,7 +21,7 @@ _READERS: dict[str, Any] = {"multilabel": RowReader, "ecpe": DocumentReader}
 def read_dataset(settings: Prepare, files: Mapping[str, Source], folds: Sequence[Path] = ()) -> tuple[Dataset, Prepare]:
     """The dataset, and the settings by which its model should read later files."""
     reader: Reader = _READERS[settings.task].for_training(settings, files)
-    return reader.dataset(read_examples(reader, files, folds)), reader.settings
+    return read_parts(reader, files, folds), reader.settings
 
 
 def model_reader(settings: Prepare, task: Task, views: Sequence[str]) -> Reader:

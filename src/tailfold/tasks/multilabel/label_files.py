@@ -1,12 +1,15 @@
 """Read the files that say what the labels are: names for numbered labels, and descriptions."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
+from tailfold.data.formats.header import Expected
+from tailfold.data.formats.json_rows import json_document
+from tailfold.data.formats.text import format_suffix, open_text
 from tailfold.data.limits import LABELS, check_labelled_file, check_text
-from tailfold.data.records import InMemory, Record, Source, as_text, loose, open_text
-from tailfold.data.tables import Expected, read_table
+from tailfold.data.records import InMemory, Record, Source, as_text, fault, loose
+from tailfold.data.tables import read_table
 from tailfold.errors import TailfoldError, brief
 
 _COLUMNS = ("label", "description")
@@ -16,21 +19,21 @@ def plain_label(label: str) -> str:
     return loose(label).removesuffix(".")
 
 
-def read_names(path: Source) -> list[str]:
-    if isinstance(path, InMemory):
-        return list(map(str, path.rows))
-    with open_text(path) as file:
-        names = [" ".join(line.split()) for line in "".join(file).rstrip().split("\n")]
+def read_names(source: Source, encoding: str) -> list[str]:
+    if isinstance(source, InMemory):
+        return list(map(str, source.rows))
+    with open_text(source, encoding) as lines:
+        names = [" ".join(line.split()) for line in "".join(islice(lines, 2 * LABELS)).rstrip().split("\n")]
     if "" in names:
-        raise Record(path.name, names.index("") + 1, {}).fault("the line is empty. Put one label on each line.")
+        raise fault(source.name, names.index("") + 1, "the line is empty. Put one label on each line.")
     return names
 
 
-def read_descriptions(source: Source, known: Collection[str]) -> dict[str, str]:
+def read_descriptions(source: Source, known: Collection[str], encoding: str) -> dict[str, str]:
     """From a table of labels and descriptions, or one JSON object. `known` holds the data's plain labels."""
     check_labelled_file(source)
     found: dict[str, tuple[str, str]] = {}
-    for record in _description_records(source, known):
+    for record in _description_records(source, known, encoding):
         label, text = " ".join(record.text("label").split()), " ".join(_phrases(record.require("description")))
         check_text(record, [text])
         if not label or plain_label(label) in found:
@@ -43,14 +46,11 @@ def read_descriptions(source: Source, known: Collection[str]) -> dict[str, str]:
     return {label: text for label, text in found.values() if text}
 
 
-def _description_records(source: Source, known: Collection[str]) -> Iterator[Record]:
+def _description_records(source: Source, known: Collection[str], encoding: str) -> Iterator[Record]:
     content = source.rows if isinstance(source, InMemory) else None
-    if not isinstance(source, InMemory) and source.suffix.lower() == ".json":
-        with open_text(source) as lines:
-            try:
-                content = json.loads("".join(lines))
-            except (ValueError, RecursionError) as error:
-                raise TailfoldError(f"{source.name} is not valid JSON ({error}). Write it as one object.") from None
+    if not isinstance(source, InMemory) and format_suffix(source) == ".json":
+        with open_text(source, encoding) as lines:
+            content = json_document(lines, source.name)
     if content is not None:
         rows = (
             [dict(zip(_COLUMNS, item, strict=True)) for item in content.items()]
@@ -59,7 +59,7 @@ def _description_records(source: Source, known: Collection[str]) -> Iterator[Rec
         )
         yield from InMemory(source.name, rows).records()
         return
-    for record in read_table(source, Expected(_COLUMNS, _COLUMNS)):
+    for record in read_table(source, Expected(_COLUMNS, _COLUMNS, encoding=encoding)):
         # With no header to go by, one that has other names would pass for a label with no rows.
         if record.row == 1 and plain_label(record.text("label")) not in known:
             raise record.fault(

@@ -32,12 +32,11 @@ class Views:
     def __call__(self, record: Record) -> dict[str, Segments]:
         values = {column: record.text(column) for column in self.columns}
         check_text(record, list(values.values()))
+        if not any(values.values()):  # a template's own words would hide that there is no text
+            return {name: [""] * len(parts) for name, parts in self.templates.items()}
         if self.rewrites:
             values[STATED_CLAIM] = self._stated_claim(record)
-        return {
-            name: ["".join(values[piece] if i % 2 else piece for i, piece in enumerate(part)) for part in parts]
-            for name, parts in self.templates.items()
-        }
+        return {name: [_filled(part, values) for part in parts] for name, parts in self.templates.items()}
 
     def _stated_claim(self, record: Record) -> str:
         assert self.stance
@@ -52,3 +51,9 @@ class Views:
         negated, fell_back = negate(claim)
         self.fallbacks += fell_back
         return negated
+
+
+def _filled(template: list[str], values: dict[str, str]) -> str:
+    pieces = template.copy()
+    pieces[1::2] = map(values.__getitem__, template[1::2])
+    return "".join(pieces)

@@ -1,6 +1,7 @@
-"""Read documents with emotion-cause pairs: JSON Lines, or the ECPE corpus's text format."""
+"""Read documents with emotion-cause pairs: JSON, JSON Lines, Parquet, or the ECPE corpus's text format."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -8,21 +9,14 @@ from typing import Any, Self
 
 from tailfold.config.schema import PrepareDocuments
 from tailfold.data.dataset import Dataset, Example
-from tailfold.data.limits import check_candidates, check_labelled_file, check_text
-from tailfold.data.reading import identify
-from tailfold.data.records import (
-    STANDARD_INPUT,
-    InMemory,
-    Record,
-    Source,
-    as_text,
-    json_records,
-    open_text,
-    record_id,
-    source_name,
-    text_cell,
-)
-from tailfold.data.tables import Expected, read_table
+from tailfold.data.formats.exports import flattened
+from tailfold.data.formats.header import HEADER_SEARCH, Expected
+from tailfold.data.formats.json_rows import json_records, starts_json
+from tailfold.data.formats.text import STANDARD_INPUT, format_suffix, open_text, source_name
+from tailfold.data.limits import check_candidates, check_text
+from tailfold.data.reading import Counts, labelled_examples, repeated_id
+from tailfold.data.records import InMemory, Record, Source, as_text, fault, record_id, text_cell
+from tailfold.data.tables import JSON_SUFFIXES, read_table
 from tailfold.errors import brief
 from tailfold.tasks.pairs.clauses import normalize, split_clauses
 from tailfold.tasks.pairs.task import PairTask
@@ -39,24 +33,37 @@ class DocumentReader:
     def for_training(cls, settings: PrepareDocuments, files: object) -> Self:
         return cls(settings)
 
-    def read(self, source: Source, labels_file: Source | None = None) -> tuple[list[Example], list[Record]]:
-        check_labelled_file(source)
-        records = list(source.records() if isinstance(source, InMemory) else document_records(source))
-        examples = identify(records, self.settings)
-        for example, record in zip(examples, records, strict=True):
-            clauses = given_clauses(record)
-            check_candidates(record, len(clauses), self.settings.max_distance)
-            example.views = {"text": normalize(clauses)}
-            example.gold = _pairs(record, len(clauses))
-        return examples, records
+    def read(self, source: Source, labels_file: Source | None, part: str | None) -> tuple[list[Example], Counts]:
+        if isinstance(source, InMemory) or format_suffix(source) == ".parquet":
+            records = read_table(source, Expected(["clauses"]))
+        else:
+            records = document_records(source, self.settings.encoding)
+        examples, rows, unlabelled = [], dict[str, int](), None
+        for record, example in labelled_examples(source, records, self.settings, part, self._views):
+            if example.id in rows:
+                raise record.fault(repeated_id(example.id, rows[example.id]))
+            rows[example.id] = record.row
+            if record.get("pairs") is None:
+                unlabelled = unlabelled or record
+            else:
+                example.gold = _pairs(record, len(record.require("clauses")))
+                examples.append(example)
+        if unlabelled and not examples:
+            unlabelled.require("pairs")
+        return examples, Counter(unlabelled_rows=len(rows) - len(examples))
+
+    def _views(self, record: Record) -> dict[str, list[str]]:
+        clauses = given_clauses(record)
+        check_candidates(record, len(clauses), self.settings.max_distance)
+        return {"text": normalize(clauses)}
 
     def dataset(self, examples: list[Example]) -> Dataset:
         return Dataset(PairTask(self.settings.max_distance), examples)
 
     def records(self, path: Path, columns: Sequence[str] = ()) -> Iterator[Record]:
-        if path == STANDARD_INPUT or path.suffix.lower() == ".txt":
-            return document_records(path, plain_lines=True)
-        return read_table(path, Expected(self.columns, columns, plain_lines=True))
+        if path == STANDARD_INPUT or format_suffix(path) == ".txt":
+            return document_records(path, self.settings.encoding, plain_lines=True)
+        return read_table(path, Expected(self.columns, columns, encoding=self.settings.encoding))
 
     def cells(self, record: Record, value: Any) -> dict[str, Any]:
         return {"clauses": list(value)} if isinstance(value, list | tuple) else {"text": text_cell(record, value)}
@@ -79,15 +86,15 @@ class DocumentReader:
         return Example(record_id(record, self.settings.id, position), {"text": normalize(clauses)}), {"clauses": shown}
 
 
-def document_records(path: Path, plain_lines: bool = False) -> Iterator[Record]:
+def document_records(path: Path, encoding: str, plain_lines: bool = False) -> Iterator[Record]:
     """With `plain_lines`, a file in neither format holds one raw text a line."""
-    with open_text(path) as file:
-        head = list(islice(file, 30))
+    with open_text(path, encoding) as file:
+        head = list(islice(file, HEADER_SEARCH))
         lines, start = chain(head, file), "".join(head).lstrip()
-        if path.suffix.lower() in (".jsonl", ".json") or start.startswith("{"):
-            yield from json_records(lines, source_name(path))
+        if format_suffix(path) in JSON_SUFFIXES or starts_json(head):
+            yield from flattened(json_records(lines, source_name(path)))
         elif plain_lines and not re.match(rf"{_HEADING.pattern}\s+(\(|1,)", start):
-            yield from (Record(source_name(path), row, {"text": line}) for row, line in enumerate(lines, 1))
+            yield from (Record.of(source_name(path), row, {"text": line}) for row, line in enumerate(lines, 1))
         else:
             yield from corpus_records(lines, source_name(path))
 
@@ -116,30 +123,28 @@ def _is_pair(pair: Any) -> bool:
 
 def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
     """A document is `id clause_count`, a line of pairs, then `number,category,keyword,text` for each clause."""
-    filled = (Record(source, row, {"line": line.strip()}) for row, line in enumerate(lines, 1) if line.strip())
-    for start in filled:
-        if not (heading := _HEADING.fullmatch(start.cells["line"])):
-            raise start.fault(
-                f"{brief(start.cells['line'])} should be a document's id and clause count. "
-                "Check the count of the document before it."
-            )
+    filled = ((row, line.strip()) for row, line in enumerate(lines, 1) if line.strip())
+    for start, first in filled:
+        if not (heading := _HEADING.fullmatch(first)):
+            fix = "Check the count of the document before it."
+            raise fault(source, start, f"{brief(first)} should be a document's id and clause count. {fix}")
         count, pairs = int(heading[2]), []
         body = list(islice(filled, 1))
-        if body and body[0].cells["line"].startswith("("):  # a document with no pair may leave the line empty
-            line = body.pop()
-            if _PAIR.sub("", line.cells["line"]).strip(", \t") not in ("", "()"):
-                raise line.fault(f"{brief(line.cells['line'])} should be pairs, such as (3,2), (3,4).")
-            pairs = [[int(emotion), int(cause)] for emotion, cause in _PAIR.findall(line.cells["line"])]
+        if body and body[0][1].startswith("("):  # a document with no pair may leave the line empty
+            row, line = body.pop()
+            if _PAIR.sub("", line).strip(", \t") not in ("", "()"):
+                raise fault(source, row, f"{brief(line)} should be pairs, such as (3,2), (3,4).")
+            pairs = [[int(emotion), int(cause)] for emotion, cause in _PAIR.findall(line)]
         body += islice(filled, max(count - len(body), 0))
         if len(body) != count:
-            raise start.fault(f"the document should have {count} clauses, but has {len(body)}. Fix the count.")
-        clauses = [_clause_text(line, number) for number, line in enumerate(body, 1)]
-        yield Record(source, start.row, {"id": heading[1], "clauses": clauses, "pairs": pairs})
+            raise fault(source, start, f"the document should have {count} clauses, but has {len(body)}. Fix the count.")
+        clauses = [_clause_text(source, row, line, number) for number, (row, line) in enumerate(body, 1)]
+        yield Record.of(source, start, {"id": heading[1], "clauses": clauses, "pairs": pairs})
 
 
-def _clause_text(line: Record, number: int) -> str:
+def _clause_text(source: str, row: int, line: str, number: int) -> str:
     # The category and the keyword are gold annotation, and go no further than this.
-    fields = line.cells["line"].split(",", 3)
+    fields = line.split(",", 3)
     if len(fields) < 4 or fields[0].strip() != str(number):
-        raise line.fault(f"{brief(line.cells['line'])} should be `{number},category,keyword,text`.")
+        raise fault(source, row, f"{brief(line)} should be `{number},category,keyword,text`.")
     return fields[3]
