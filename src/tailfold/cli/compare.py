@@ -2,10 +2,12 @@
 
 import json
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import Any
 
 from dvc.api import DVCFileSystem
 from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from tailfold.config.params import flatten
@@ -19,10 +21,12 @@ _LABELS_SHOWN = 5
 
 
 class _Revision:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, stack: ExitStack) -> None:
         self.name = name
         try:
-            self.files = DVCFileSystem(rev=None if name == "workspace" else name)
+            # Unlike `rev=`, this keeps paths relative to a project that lies inside a larger git repository.
+            self.files = DVCFileSystem(project := Repo())
+            stack.enter_context(project.switch(name))
             self.active = YAML(typ="safe").load(self.files.read_bytes("/params.yaml"))["active"]
             self.stages = YAML(typ="safe").load(self.files.read_bytes("/dvc.lock"))["stages"]
         except NotDvcRepoError as error:
@@ -56,11 +60,12 @@ class _Revision:
 
 
 def compare(options: Namespace) -> None:
-    first, second = _Revision(options.first), _Revision(options.second)
-    datasets = [str(name) for name in first.active if name in second.active]
-    if not datasets:
-        raise TailfoldError(f"{first.name} and {second.name} have no active dataset in common.")
-    print("\n\n\n".join("\n\n".join(_sections(dataset, first, second)) for dataset in datasets))
+    with ExitStack() as stack:
+        first, second = _Revision(options.first, stack), _Revision(options.second, stack)
+        datasets = [str(name) for name in first.active if name in second.active]
+        if not datasets:
+            raise TailfoldError(f"{first.name} and {second.name} have no active dataset in common.")
+        print("\n\n\n".join("\n\n".join(_sections(dataset, first, second)) for dataset in datasets))
 
 
 def _sections(dataset: str, first: _Revision, second: _Revision) -> list[str]:

@@ -2,9 +2,11 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+import unicodedata
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -33,7 +35,7 @@ def init(options: Namespace) -> None:
         raise TailfoldError(f"{options.folder} already exists and is not empty. Name a new folder.")
     dataset, reading = read_given(options)
     print(describe(summarize(dataset), reading))
-    name = re.sub(r"[^\w-]+", "_", folder.name).lstrip("-") or "dataset"
+    name = dataset_name(folder.name)
     task = TASKS[options.task]
     settings = {
         "name": name,
@@ -52,7 +54,14 @@ def init(options: Namespace) -> None:
         if existed:
             folder.mkdir(exist_ok=True)
         raise
-    print(f"\nNext:\n  cd {options.folder} && dvc repro\n  tailfold predict outputs/{name}/model FILE")
+    print(f"\nNext:\n  cd {shlex.quote(str(options.folder))} && dvc repro\n  tailfold predict outputs/{name}/model FILE")
+
+
+def dataset_name(folder: str) -> str:
+    """A name that `dvc exp run -S` can address: ASCII, starting with a letter, and no word that means a value."""
+    letters = "".join(char for char in unicodedata.normalize("NFKD", folder) if not unicodedata.combining(char))
+    name = re.sub(r"[^\w-]+", "_", letters, flags=re.ASCII).strip("-_") or "dataset"
+    return f"data_{name}" if re.fullmatch(r"\d.*|true|false|null|inf|nan", name, re.IGNORECASE) else name
 
 
 def _encoder(named: str | None, dataset: Dataset) -> str:
@@ -82,17 +91,30 @@ def _create(folder: Path, files: dict[str, Path], settings: dict[str, Any]) -> N
     parse_params(content["params.yaml"])
     for name, text in content.items():
         (folder / name).write_text(text, encoding="utf-8")
+    _start_repository(folder)
+
+
+def _start_repository(folder: Path) -> None:
+    """Inside a git repository the project joins it, unless that repository ignores the folder."""
     dvc = [sys.executable, "-m", "dvc"]
-    _call(folder, "git", "init", "--quiet")
-    _call(folder, *dvc, "init", "--quiet")
-    with (folder / ".dvc" / "config").open("a", encoding="utf-8") as config:
-        config.write("[core]\n    analytics = false\n    check_update = false\n")
-    _call(folder, *dvc, "add", "--quiet", "data")
-    _call(folder, "git", "add", "--all")
-    # `dvc exp run` needs a commit to start from, even where git has not been told who the user is.
-    known = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True).returncode == 0
-    identity = [] if known else ["-c", "user.name=tailfold", "-c", "user.email=tailfold@localhost"]
-    _call(folder, "git", *identity, "commit", "--quiet", "--message", "Start a tailfold project")
+    joins = _status(folder, "git", "check-ignore", "--quiet", "params.yaml") == 1  # 0: ignored; 128: no repository
+    if not joins:
+        _call(folder, "git", "init", "--quiet")
+    try:
+        _call(folder, *dvc, "init", "--quiet", *["--subdir"] * joins)
+        with (folder / ".dvc" / "config").open("a", encoding="utf-8") as config:
+            config.write("[core]\n    analytics = false\n    check_update = false\n")
+        _call(folder, *dvc, "add", "--quiet", "data")
+        _call(folder, "git", "add", "--all", ".")
+        # `dvc exp run` needs a commit to start from, even where git has not been told who the user is.
+        known = _status(folder, "git", "var", "GIT_COMMITTER_IDENT") == 0
+        identity = [] if known else ["-c", "user.name=tailfold", "-c", "user.email=tailfold@localhost"]
+        _call(folder, "git", *identity, "commit", "--quiet", "--message", "Start a tailfold project", ".")
+    except BaseException:
+        _status(folder, "git", "reset", "--quiet", "--", ".")
+        raise
+    if joins:
+        print("\nThe folder is inside a git repository. Its files, and no others, were committed there.")
 
 
 def project_pipeline() -> str:
@@ -106,6 +128,10 @@ def project_pipeline() -> str:
     pipeline["stages"] = {"version": version, **pipeline["stages"]}
     # Going through JSON spells out YAML's aliases.
     return yaml.safe_dump(json.loads(json.dumps(pipeline)), sort_keys=False)
+
+
+def _status(folder: Path, *command: str) -> int:
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode
 
 
 def _call(folder: Path, *command: str) -> None:

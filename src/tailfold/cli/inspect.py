@@ -43,7 +43,7 @@ def describe(summary: dict[str, Any], reading: Prepare) -> str:
     rows += [
         [
             key.replace("_", " "),
-            *(part.get(key, None if key.endswith(("train", "groups")) else 0) for part in parts.values()),
+            *(part.get(key) for part in parts.values()),
         ]
         for key in counted
     ]

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from tailfold.data.limits import COLUMNS
-from tailfold.data.records import Header, Record, fault, loose
+from tailfold.data.records import Header, Record, as_text, fault, loose
 from tailfold.errors import TailfoldError
 
 ABSENT = object()  # the cell of an object that lacks the key
 _BATCH_ROWS = 256
+_NESTED = (list, tuple, dict, set, frozenset, np.ndarray)
 _spelt = json.JSONEncoder(
     ensure_ascii=False,
     separators=(",", ":"),
@@ -52,11 +53,12 @@ class Column:
         """Each distinct cell, and how many rows have it."""
         return dict(zip(self._index, np.bincount(self.codes, minlength=len(self._index)).tolist(), strict=True))
 
+    @cached_property
+    def texts(self) -> list[str]:
+        return ["" if cell is ABSENT else as_text(cell) for cell in self.cells]
+
     def fault(self, cell: Any, message: str) -> TailfoldError:
         return self.table.fault(int((self.codes == self._index[cell]).argmax()), message)
-
-
-_NESTED = (list, tuple, dict, set, frozenset, np.ndarray)
 
 
 class Columns:

@@ -70,7 +70,7 @@ def read_labelled(
             print(f"{source.name}: left out {counts[name]:,} row{'s' * (counts[name] > 1)} {why}.", file=sys.stderr)
     if not examples:
         raise TailfoldError(f"{source.name} has no {'labelled row' if counts.total() else 'rows'}.")
-    return examples, dict.fromkeys(_LEFT_OUT, 0) | +counts
+    return examples, dict.fromkeys(_LEFT_OUT, 0) | counts
 
 
 def labelled_examples(

@@ -1,8 +1,10 @@
 """Read each row's labels from the label columns. The first file settles how, and later files follow it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import Enum
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -70,8 +72,8 @@ class LabelColumns:
         answers, filled, unscored = _gather(meanings, len(table.rows))
         self._check_unscored({column: meanings[column] for column in columns if column not in lists}, found_flags)
         if not self.notes:
-            seen = {as_text(cell) for column in columns for cell in column.cells}
-            self.notes = {"missing_values_found": sorted(self._missing & seen)}
+            found = {text for column in columns for text in self._missing.intersection(column.texts)}
+            self.notes = {"missing_values_found": sorted(found)}
         blank = filled == 0
         blank[table.skipped] = False
         if blank.any() and self.settings.blank_labels == "auto":
@@ -118,10 +120,9 @@ class LabelColumns:
         counts, places = Counter[str](), {}
         for column in columns:
             for cell, rows in filled_cells(column, self._missing).items():
-                if isinstance(cell, str) and (not is_bracketed(text := as_text(cell)) or text[0] == "("):
-                    if isinstance(_checked(column, parsed, cell), str):
-                        counts[text] += rows
-                        places[text] = column, cell
+                if isinstance(cell, str) and isinstance(text := _checked(column, parsed, cell), str):
+                    counts[text] += rows
+                    places[text] = column, cell
         return find_separator(
             counts, self._known, lambda text, message: places[text][0].fault(places[text][1], message)
         )
@@ -157,15 +158,16 @@ class LabelColumns:
         value, separator = parsed(cell), self.settings.label_separator
         if not isinstance(value, str):
             labels = chosen(value, self.settings.label_threshold)
-        elif loose(value) in self._known:
+        elif self._known and loose(value) in self._known:
             labels = [value]
         else:
             labels = split(value, separator)
             if self._known and separator != "none":  # a later file may join known labels with another mark
                 labels = [part for own in labels for part in self._parts(own)]
-        labels = [" ".join(label.split()) for label in labels if label.strip()]
+        labels = list(filter(None, map(_tidy, labels)))
         if len(labels) > 2 and set(labels) <= {"0", "1"}:
-            raise CellError(f"holds {brief(cell)} among lists of labels. If all its rows are such vectors, {_VECTORS}")
+            fix = "If all its rows are such vectors, set `label_form` (--label-form) to multi_hot."
+            raise CellError(f"holds {brief(cell)} among lists of labels. {fix}")
         return tuple(self._named(label, names) for label in labels) if names else tuple(labels)
 
     def _parts(self, label: str) -> list[str]:
@@ -214,7 +216,9 @@ class LabelColumns:
             )
 
 
-_VECTORS = "set `label_form` (--label-form) to multi_hot."
+@lru_cache(maxsize=4 * LABELS)  # so that the rows share one string for each label
+def _tidy(label: str) -> str:
+    return " ".join(label.split())
 
 
 def _checked(column: Column, read: Callable[..., Any], cell: Any, *arguments: Any) -> Any:
@@ -228,10 +232,7 @@ def _checked(column: Column, read: Callable[..., Any], cell: Any, *arguments: An
 
 def _is_unscored(cell: Any) -> bool:
     """-1, or a list of nothing else."""
-    text = as_text(cell)
-    return "-1" in text and all(
-        score(item) == UNSCORED for item in text.strip("[]").replace(", ", " ").replace(",-", " -").split()
-    )
+    return "-1" in (text := str(cell)) and bool(re.fullmatch(r"[\[\s]*(-1(\.0*)?[,\s\]]*)+", text))
 
 
 def _is_scale(cells: dict[Any, int]) -> bool:

@@ -1,11 +1,11 @@
 """Tell which columns hold the labels, and in which form, from all their cells."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 from tailfold.config.schema import PrepareRows
-from tailfold.data.columns import ABSENT, Column
+from tailfold.data.columns import Column
 from tailfold.data.records import NOT_CALCULATED, as_text, loose
 from tailfold.tasks.multilabel.label_cells import UNSCORED, CellError, score, vector
 
@@ -14,8 +14,10 @@ DEFAULT_NAMES = ("labels", "label")
 
 def filled_cells(column: Column, missing: Collection[str]) -> dict[Any, int]:
     """The cells that are not blank, and how many rows have each."""
-    blank = {"", *missing}
-    return {cell: rows for cell, rows in column.cells.items() if cell is not ABSENT and as_text(cell) not in blank}
+    cells = column.cells.copy()
+    for cell in compress(column.cells, map({"", *missing}.__contains__, column.texts)):
+        del cells[cell]
+    return cells
 
 
 def find_columns(columns: Sequence[Column], settings: PrepareRows, known: Collection[str]) -> list[Column]:
@@ -51,12 +53,15 @@ def find_form(column: Column, settings: PrepareRows, known: Collection[str], num
 def _is_flags(column: Column, settings: PrepareRows, fractions: bool = True, alone: bool = False) -> bool:
     """True when most filled cells are flags, so that a typing slip is an error and not a lost label."""
     cells = filled_cells(column, settings.missing_values)
-    scores = {cell: 0 if cell is NOT_CALCULATED else score(cell) for cell in cells}
-    strays = [cell for cell, own in scores.items() if own is None or (not fractions and 0 < own < 1)]
-    total, numbers = sum(cells.values()), [cells[cell] for cell in strays if as_text(cell).isdecimal()]
+    total, strays, numbers = sum(cells.values()), 0, []
+    for cell, rows in cells.items():
+        if cell is not NOT_CALCULATED and ((own := score(cell)) is None or (not fractions and 0 < own < 1)):
+            if 3 * (strays := strays + rows) > total:
+                return False
+            numbers += [rows] * as_text(cell).isdecimal()
     # A count, or the classes 0, 1, 2 and so on.
     numbered = len(numbers) > 3 or (alone and (sum(numbers) > max(2, total / 100) or 3 * sum(numbers) >= total))
-    return bool(cells) and 3 * sum(map(cells.__getitem__, strays)) <= total and not numbered
+    return bool(cells) and not numbered
 
 
 def _are_vectors(cells: Collection[Any]) -> bool:

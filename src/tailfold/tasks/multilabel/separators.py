@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import chain
 
 from tailfold.data.records import loose
 from tailfold.errors import brief
@@ -29,17 +30,18 @@ def known_parts(label: str, known: Collection[str]) -> list[str]:
 
 def find_separator(cells: Mapping[str, int], known: set[str], fault: Callable[[str, str], Exception]) -> str:
     """`cells` counts the rows of each. It stays `auto` if no cell has a separator."""
-    unknown = [cell for cell in cells if loose(cell) not in known]
-    holders = {mark: own for mark in _MARKS if (own := [cell for cell in unknown if _splits(cell, mark)])}
+    unknown = [cell for cell in cells if not known or loose(cell) not in known]
+    holders = {mark: own for mark in _MARKS if (own := [cell for cell in unknown if mark in cell and _splits(cell, mark)])}
     if not holders:
         return _spaces({cell: cells[cell] for cell in unknown}, known, fault)
     marks = _best_marks(holders, unknown, known)
     if len(marks) != 1:
         mark = (marks or list(holders))[0]
         raise fault(holders[mark][0], _unclear(holders[mark][0], repr(mark)))
-    labels = known | _vocabulary(unknown, marks[0]).keys()
-    for cell in unknown:
-        if any(loose(part) not in known and known_parts(part, labels) for part in cell.split(marks[0])):
+    pieces = {piece: cell for cell in reversed(unknown) for piece in cell.split(marks[0])}
+    labels = known | set(map(loose, pieces))
+    for piece, cell in pieces.items():
+        if loose(piece) not in known and known_parts(piece, labels):
             raise fault(
                 cell,
                 f"{brief(cell)} seems to use another separator than {marks[0]!r}, which other rows use. Use one "
@@ -84,13 +86,13 @@ def _unclear(cell: str, mark: str) -> str:
 
 
 def _pieces(cell: str, mark: str) -> set[str]:
-    return {loose(piece) for piece in split(cell, mark)} - {""}
+    return set(filter(None, map(loose, split(cell, mark))))
 
 
 def _vocabulary(cells: Iterable[str], mark: str) -> Counter[str]:
-    return Counter(piece for cell in cells for piece in _pieces(cell, mark))
+    return Counter(chain.from_iterable(_pieces(cell, mark) for cell in cells))
 
 
 def _splits(cell: str, mark: str) -> bool:
     # The mark in "C#" or "C#, Java" ends a name.
-    return mark in cell and (mark != "#" or bool(re.search(r"#[^\s#,;|]", cell)))
+    return mark != "#" or bool(re.search(r"#[^\s#,;|]", cell))
