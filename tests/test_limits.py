@@ -1,12 +1,14 @@
 """Input past a limit is refused by the real command, under a cap on memory and time."""
 
+import gzip
 import json
 import os
+import tracemalloc
 
 import pytest
 
 from support import shell
-from tailfold.config.schema import PrepareDocuments
+from tailfold.config.schema import PrepareDocuments, PrepareRows
 from tailfold.errors import TailfoldError
 from tailfold.tasks import read_dataset
 
@@ -40,3 +42,33 @@ def test_a_long_document_needs_a_distance_limit(tmp_path):
     assert len(read_dataset(PrepareDocuments(), {"train": tmp_path / "a.jsonl"})[0].examples) == 1
     with pytest.raises(TailfoldError, match="row 1: the document has about 4,000,000 candidate pairs"):
         read_dataset(PrepareDocuments(max_distance=None), {"train": tmp_path / "a.jsonl"})
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("FILE_ROWS", "row 12: .* 10 rows"), ("FILE_CHARACTERS", "row 4: .* 10 characters")]
+)
+def test_a_compressed_file_is_limited_by_what_it_holds(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(f"tailfold.data.limits.{limit}", 10)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"text,a\n" + b"word,1\n" * 100))
+    with pytest.raises(TailfoldError, match=message):
+        read_dataset(PrepareRows(), {"train": tmp_path / "a.csv.gz"})
+
+
+def test_a_json_array_has_its_own_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("tailfold.data.formats.json_rows.JSON_CHARACTERS", 100)
+    (tmp_path / "a.json").write_text(json.dumps([{"text": "word", "a": 1}] * 10, indent=1))
+    with pytest.raises(TailfoldError, match="Save it as JSON Lines"):
+        read_dataset(PrepareRows(), {"train": tmp_path / "a.json"})
+
+
+def test_a_wide_table_takes_a_few_bytes_for_each_cell(tmp_path):
+    rows, labels = 4000, 500
+    lines = (f"row {row},{'0,' * (row % labels)}1{',0' * (labels - 1 - row % labels)}\n" for row in range(rows))
+    (tmp_path / "a.csv").write_text(f"text,{','.join(f'l{n}' for n in range(labels))}\n{''.join(lines)}")
+    tracemalloc.start()
+    try:
+        dataset, _ = read_dataset(PrepareRows(), {"train": tmp_path / "a.csv"})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert dataset.examples[-1].gold == ["l499"] and peak < 5 * rows * labels

@@ -8,13 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailfold.config.schema import PrepareRows
+from tailfold.data.formats.header import Expected
 from tailfold.data.reading import summarize
-from tailfold.data.records import Record
-from tailfold.data.tables import Expected, read_table
+from tailfold.data.records import InMemory
+from tailfold.data.tables import read_table
 from tailfold.errors import TailfoldError
 from tailfold.tasks import read_dataset
-from tailfold.tasks.multilabel.label_cells import label_lists
+from tailfold.tasks.multilabel.reader import RowReader
 from tailfold.tasks.multilabel.stance import negate
+from tailfold.tasks.multilabel.task import MultilabelTask
 
 ROWS = [
     ("001", 'It says "no"; twice, too', ["login", "slow page"]),
@@ -68,9 +70,9 @@ def test_flags_in_other_spellings_beside_a_list(tmp_path):
     assert read(path, labels=["a", "b", "tags"])[:2] == [("1", "no break", ["a", "b", "c"]), ("2", "y", ["c", "d"])]
 
 
-def test_a_flag_column_that_only_the_test_file_has_is_read(tmp_path):
+def test_a_flag_column_that_only_the_test_file_has_is_no_label(tmp_path):
     test = saved(tmp_path, "text,A,new\ny,1,1\n", "test.csv")
-    assert read(saved(tmp_path, "text,a\nx,1\n"), {"test": test})[1] == ("1", "y", ["a", "new"])
+    assert read(saved(tmp_path, "text,a\nx,1\n"), {"test": test})[1] == ("1", "y", ["a"])
 
 
 def test_an_empty_text_in_a_table_of_one_column_is_a_row(tmp_path):
@@ -109,7 +111,9 @@ def test_labels_in_a_second_file_are_joined_on_id(tmp_path):
 
 
 def lists(cells, separator="auto", known=()):
-    return label_lists([Record("f", n, {"tags": cell}) for n, cell in enumerate(cells)], "tags", separator, known)
+    settings = PrepareRows(labels="tags", label_form="list", label_separator=separator, repeated_texts="keep")
+    rows = InMemory("f", [{"text": "x", "tags": cell} for cell in cells])
+    return [example.gold for example in RowReader(settings, MultilabelTask(list(known))).read(rows, None, None)[0]]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +135,7 @@ def test_an_unclear_separator_is_asked_for_unless_the_labels_are_known():
     with pytest.raises(TailfoldError, match="'food, drink' could be one label or several"):
         lists(["food, drink", "travel"])
     assert lists(["food, drink"], "none") == lists(["food, drink"], known=["Food, drink"]) == [["food, drink"]]
-    assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["food", "drink"]]
+    assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["drink", "food"]]
 
 
 @given(st.lists(st.text("[]()'\"{},;|# a1\\\n", max_size=12), min_size=1, max_size=4))

@@ -54,7 +54,9 @@ def init(options: Namespace) -> None:
         if existed:
             folder.mkdir(exist_ok=True)
         raise
-    print(f"\nNext:\n  cd {shlex.quote(str(options.folder))} && dvc repro\n  tailfold predict outputs/{name}/model FILE")
+    print(
+        f"\nNext:\n  cd {shlex.quote(str(options.folder))} && dvc repro\n  tailfold predict outputs/{name}/model FILE"
+    )
 
 
 def dataset_name(folder: str) -> str:

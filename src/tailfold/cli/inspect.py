@@ -40,13 +40,7 @@ def describe(summary: dict[str, Any], reading: Prepare) -> str:
     counted.pop("rewrite_fallbacks", None)
     labels = dict.fromkeys(label for part in parts.values() for label in part["label_counts"])
     rows: list[list[Any]] = [["", *parts]]
-    rows += [
-        [
-            key.replace("_", " "),
-            *(part.get(key) for part in parts.values()),
-        ]
-        for key in counted
-    ]
+    rows += [[key.replace("_", " "), *(part.get(key) for part in parts.values())] for key in counted]
     rows += [[""] * len(rows[0]), ["label", *parts]]
     rows += [[label, *(part["label_counts"].get(label, 0) for part in parts.values())] for label in labels]
     found = {key: json.dumps(value, ensure_ascii=False) for key, value in settled(reading).items()}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import lru_cache
-from itertools import compress
+from itertools import chain, compress, cycle
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,7 @@ from tailfold.data.columns import ABSENT, Column, Columns
 from tailfold.data.limits import LABELS
 from tailfold.data.records import Unreadable, as_text, loose, no_column
 from tailfold.errors import TailfoldError, brief
-from tailfold.tasks.multilabel.label_cells import (
-    UNSCORED,
-    CellError,
-    chosen,
-    is_bracketed,
-    is_yes,
-    parsed,
-    score,
-    vector,
-)
+from tailfold.tasks.multilabel.label_cells import CellError, chosen, is_bracketed, is_yes, parsed, vector
 from tailfold.tasks.multilabel.label_files import plain_label
 from tailfold.tasks.multilabel.label_forms import filled_cells, find_columns, find_form
 from tailfold.tasks.multilabel.separators import find_separator, known_parts, split
@@ -48,7 +39,7 @@ class LabelColumns:
         """`labels` are those known beforehand, and `names` are what numbers stand for."""
         self.settings, self.names = settings, names
         self.spellings = {plain_label(label): label for label in [*names, *labels]}
-        self.notes: dict[str, Any] = {}
+        self.missing_found: list[str] = []  # those of `missing_values` that the last file had
 
     @property
     def flag_columns(self) -> list[str]:
@@ -71,9 +62,7 @@ class LabelColumns:
         self._respell(meanings, table.source)
         answers, filled, unscored = _gather(meanings, len(table.rows))
         self._check_unscored({column: meanings[column] for column in columns if column not in lists}, found_flags)
-        if not self.notes:
-            found = {text for column in columns for text in self._missing.intersection(column.texts)}
-            self.notes = {"missing_values_found": sorted(found)}
+        self.missing_found = sorted(self._missing.intersection(chain(*(column.texts for column in columns))))
         blank = filled == 0
         blank[table.skipped] = False
         if blank.any() and self.settings.blank_labels == "auto":
@@ -102,7 +91,7 @@ class LabelColumns:
                 f"{table.source} has no 0/1 columns. Name the column that holds the labels, with `labels` (--labels). "
                 f"Its columns: {', '.join(list(filter(None, table.names))[:40])}."
             )
-        forms = {name: settings.label_forms.get(name, settings.label_form[0]) for name in groups}
+        forms = dict(zip(groups, cycle(settings.label_form)))
         for name, own in groups.items():
             if not own:
                 raise table.fault(0, f"{no_column(name, table.names)} Name the label columns with `labels` (--labels).")

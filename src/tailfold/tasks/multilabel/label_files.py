@@ -1,6 +1,7 @@
 """Read the files that say what the labels are: names for numbered labels, and descriptions."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -20,13 +21,34 @@ def plain_label(label: str) -> str:
 
 
 def read_names(source: Source, encoding: str) -> list[str]:
+    """What the numbers from 0 stand for: a list of names, or the names with their numbers."""
     if isinstance(source, InMemory):
-        return list(map(str, source.rows))
-    with open_text(source, encoding) as lines:
-        names = [" ".join(line.split()) for line in "".join(islice(lines, 2 * LABELS)).rstrip().split("\n")]
+        names = source.rows
+    else:
+        with open_text(source, encoding) as lines:
+            is_json = format_suffix(source) == ".json"
+            names = json_document(lines, source.name) if is_json else _name_lines(lines, source.name)
+    if isinstance(names, Mapping):  # id2label or label2id, as in Hugging Face's models
+        is_inverse = all(isinstance(number, int) for number in names.values())
+        numbered = {str(value if is_inverse else key): key if is_inverse else value for key, value in names.items()}
+        names = [numbered.get(str(number)) for number in range(len(names))]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TailfoldError(f"{source.name} holds {brief(names)}. Give a list of the labels' names.")
+    names = [" ".join(as_text(name).split()) for name in names]
     if "" in names:
-        raise fault(source.name, names.index("") + 1, "the line is empty. Put one label on each line.")
+        raise TailfoldError(f"{source.name} has no name for {names.index('')}. Number the labels from 0, with no gap.")
     return names
+
+
+def _name_lines(lines: Iterable[str], source: str) -> list[str] | dict[str, str]:
+    names = [line.strip() for line in "".join(islice(lines, 2 * LABELS)).rstrip().split("\n")]
+    # Either of these would shift every later name by one.
+    if "" in names:
+        raise fault(source, names.index("") + 1, "the line is empty. Put one label on each line.")
+    if re.fullmatch(r"((id|index)?[,;\t] *)?label(s|[ _]names?)?|(id|index)[,;\t] *name", names[0], re.IGNORECASE):
+        raise fault(source, 1, f"{brief(names[0])} looks like a header. Remove it: the first line names label 0.")
+    numbered = [match.groups() for name in names if (match := re.fullmatch(r"(\d+)(?:[,;\t] *|: +)(\D.*)", name))]
+    return dict(numbered) if len(numbered) == len(names) else names
 
 
 def read_descriptions(source: Source, known: Collection[str], encoding: str) -> dict[str, str]:

@@ -18,7 +18,7 @@ from tailfold.errors import brief
 from tailfold.tasks.multilabel.label_columns import Answers, Gap, LabelColumns
 from tailfold.tasks.multilabel.label_files import plain_label, read_descriptions, read_names
 from tailfold.tasks.multilabel.label_forms import DEFAULT_NAMES
-from tailfold.tasks.multilabel.repeated_rows import is_long, joined, looks_long, repeats
+from tailfold.tasks.multilabel.repeated_rows import has_every_label, is_long, joined, looks_long, repeats
 from tailfold.tasks.multilabel.task import MultilabelTask
 from tailfold.tasks.multilabel.views import Views
 
@@ -31,7 +31,7 @@ class RowReader:
         self.views, self.labels = Views(settings, views), LabelColumns(settings, task.labels, task.label_names)
         self.columns = self.views.columns
         self.descriptions_file: Source | None = None
-        self.columns_not_read: list[str] | None = None
+        self.notes: dict[str, Any] = {}  # on the training file
 
     @classmethod
     def for_training(cls, settings: PrepareRows, files: Mapping[str, Source]) -> Self:
@@ -60,23 +60,26 @@ class RowReader:
             examples.append(example)
         if not examples:
             return [], Counter()
-        if self.columns_not_read is None and settings.delimiter == "auto":
-            self.labels.settle(delimiter=table.header.delimiter or "auto")
         if labels_file:
             answers, counts = self._read_apart(labels_file, Columns(holds_labels), examples, table)
         else:
             answers, counts = self._read_beside(examples, table)
-        if self.columns_not_read is None:
+        if part == "train":
+            self.labels.settle(delimiter=table.header.delimiter or settings.delimiter)
             used = taken | set(map(loose, self.settings.labels))
-            self.columns_not_read = [name for name in table.names if name and loose(name) not in used]
-        kept = []
+            self.notes = {
+                "label_columns": self.labels.flag_columns,
+                "columns_not_read": [name for name in table.names if name and loose(name) not in used],
+                "missing_values_found": self.labels.missing_found,
+            }
+        else:
+            self.labels.settings = settings  # what another file shows holds for that file alone
         for position, answer in answers.items():
             if isinstance(answer, Gap):
                 counts[answer.value] += 1
             else:
                 examples[position].gold = sorted(set(answer))
-                kept.append(examples[position])
-        return kept, counts
+        return [examples[position] for position, answer in answers.items() if not isinstance(answer, Gap)], counts
 
     def dataset(self, examples: list[Example]) -> Dataset:
         training = [example for example in examples if example.part != "test"]
@@ -88,9 +91,7 @@ class RowReader:
         seen |= descriptions.keys()  # a label with a description can be predicted even if no row has it
         labels = [label for label in dict.fromkeys([*names, *flag_columns, *sorted(seen)]) if label in seen]
         notes = {
-            "label_columns": flag_columns,
-            "columns_not_read": self.columns_not_read,
-            **self.labels.notes,
+            **self.notes,
             "labels_only_in_test": sorted({label for example in examples for label in example.gold} - seen),
             "rewrite_fallbacks": self.views.fallbacks,
         }
@@ -185,4 +186,6 @@ class RowReader:
                 )
             for row in others:
                 del merged[row]
+        if unite and has_every_label(list(merged.values())):
+            raise table.fault(0, "every text has a row for every label. Keep only the rows whose label applies.")
         return merged, Counter(merged_rows=len(answers) - len(merged), blank_rows=blank)

@@ -37,6 +37,12 @@ def looks_long(groups: Sequence[list[int]], answers: Answers) -> list[int]:
     return differing[0] if enough else []
 
 
+def has_every_label(answers: Answers) -> bool:
+    """Whether all the texts have the same several labels, as when a table of 0/1 columns was melted."""
+    given = [frozenset(answer) for answer in answers if isinstance(answer, tuple)]
+    return len(given) > 1 and len(set(given)) == 1 and len(given[0]) > 1
+
+
 def joined(group: list[int], answers: Answers, unite: bool, threshold: float | None) -> Labels | Gap | None:
     """All the rows' labels, or those that enough raters chose. None if raters differ and there is no threshold."""
     given = [own for row in group if isinstance(own := answers[row], tuple)]

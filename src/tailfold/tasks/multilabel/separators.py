@@ -31,7 +31,9 @@ def known_parts(label: str, known: Collection[str]) -> list[str]:
 def find_separator(cells: Mapping[str, int], known: set[str], fault: Callable[[str, str], Exception]) -> str:
     """`cells` counts the rows of each. It stays `auto` if no cell has a separator."""
     unknown = [cell for cell in cells if not known or loose(cell) not in known]
-    holders = {mark: own for mark in _MARKS if (own := [cell for cell in unknown if mark in cell and _splits(cell, mark)])}
+    holders = {
+        mark: own for mark in _MARKS if (own := [cell for cell in unknown if mark in cell and _splits(cell, mark)])
+    }
     if not holders:
         return _spaces({cell: cells[cell] for cell in unknown}, known, fault)
     marks = _best_marks(holders, unknown, known)
