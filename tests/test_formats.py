@@ -232,7 +232,8 @@ def test_a_missing_value_is_not_an_empty_list(save, content, expected):
         ("text,a,b\nx,1,-1\ny,-1,1\nz,1,1\n", {}, "this file has no 0"),
         ("text,a,mood\nx,1,-1\ny,0,1\nz,1,0\n", {}, "'mood' holds -1, unlike other 0/1 columns"),
         ("text,a\n" + "x,0\ny,1\n" * 5 + "z,2\nz,2\n", {"labels": "a"}, "row 12: 'a' holds '2'"),
-        ('text,labels\nv,"a, b"\nw,"b, c"\nx,a|c\ny,a\nz,c\n', {}, "row 4: 'a|c' seems to use another separator"),
+        ('text,labels\nv,"a, b"\nw,"b, c"\nx,a|c\ny,a\nz,c\n', {}, "label-separator"),
+        ('text,labels\nv,"a, b"\nw,"b, c"\nx,a;c\ny,"a, c"\n', {}, "row 4: 'a;c' seems to use another separator"),
         ("text,labels\nw,a\nx,b\ny,a b\nz,late delivery\n", {}, "row 4: 'a b' could be one label or several"),
         ("id,text,label,value\n1,x,a,1\n1,x,b,0\n2,y,a,0\n2,y,b,1\n", {"labels": "label"}, "a row for every label"),
         ("id,text,label,annotator\n1,x,a,p\n1,x,b,q\n", {}, "row 3: this repeats row 2, with other labels"),
@@ -360,6 +361,7 @@ def workbook(path, *rows, stored=None):
     return path / "rows.xlsx"
 
 
+@pytest.mark.filterwarnings("ignore:Cell C2")
 def test_xlsx_line_breaks_stored_results_and_unused_errors(tmp_path):
     rows = [("one_x000D_\ntwo", "=1+0", 10**12), ("#1 FAN", 0, "#N/A")]
     assert read(workbook(tmp_path, *rows, stored="><f>1+0</f><v>1</v>")) == [("one\ntwo", ["a"]), ("#1 FAN", [])]

@@ -134,7 +134,7 @@ def test_a_label_keeps_its_own_punctuation(cells, expected):
 def test_an_unclear_separator_is_asked_for_unless_the_labels_are_known():
     with pytest.raises(TailfoldError, match="'food, drink' could be one label or several"):
         lists(["food, drink", "travel"])
-    assert lists(["food, drink"], "none") == lists(["food, drink"], known=["Food, drink"]) == [["food, drink"]]
+    assert lists(["food, drink"], "none") == lists(["Food, drink"], known=["food, drink"]) == [["food, drink"]]
     assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["drink", "food"]]
 
 

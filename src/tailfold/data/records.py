@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -27,14 +27,17 @@ class Unreadable:
 NOT_CALCULATED = Unreadable("is a formula with no stored value. Open the workbook in a spreadsheet, and save it.")
 
 
+@dataclass(eq=False)
 class Header:
     """The columns' names, which a table's records share. A name may be repeated, or empty."""
 
-    def __init__(
-        self, names: Iterable[Any], delimiter: str | None = None, class_names: Mapping[str, list[str]] | None = None
-    ) -> None:
-        self.names, self.delimiter = list(map(str, names)), delimiter
-        self.class_names = class_names or {}  # what a column's numbers stand for, where the file says
+    names: Sequence[str]
+    delimiter: str | None = None
+    is_in_file: bool = True  # and not given by `columns`
+    class_names: Mapping[str, list[str]] = field(default_factory=dict)  # what a column's numbers stand for
+
+    def __post_init__(self) -> None:
+        self.names = list(map(str, self.names))
         counts = Counter(self.names)
         self.unique = {name: place for place, name in enumerate(self.names) if counts[name] == 1}
         self.places: dict[str, list[int]] = {}

@@ -38,7 +38,7 @@ def table_records(rows: Iterable[Row], expected: Expected, source: str, delimite
         return
     at = _header_position(head, expected, source)
     written = None if at is None else head[at][1]
-    header = Header(expected.columns if written is None else map(as_text, written), delimiter)
+    header = Header(list(map(as_text, written or expected.columns)), delimiter, is_in_file=at is not None)
     width, overflow = len(header.names), _overflow(header.names, expected)
     needed = max(place for place, name in enumerate(header.names) if name) + 1
     for row, cells in chain(head if at is None else head[at + 1 :], filled):

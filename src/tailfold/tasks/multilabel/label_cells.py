@@ -34,6 +34,11 @@ def score(cell: Any) -> float | None:
 _item_score = lru_cache(maxsize=4096)(score)
 
 
+def is_unscored(cell: Any) -> bool:
+    """-1, or a list of nothing else."""
+    return "-1" in (text := str(cell)) and bool(re.fullmatch(r"[\[\s]*(-1(\.0*)?[,\s\]]*)+", text))
+
+
 def is_yes(cell: Any, threshold: float | None) -> bool:
     number = _item_score(cell) if isinstance(cell, str | int | float) else None
     if number is None or number == UNSCORED:

@@ -1,6 +1,5 @@
 """Read each row's labels from the label columns. The first file settles how, and later files follow it."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -15,7 +14,7 @@ from tailfold.data.columns import ABSENT, Column, Columns
 from tailfold.data.limits import LABELS
 from tailfold.data.records import Unreadable, as_text, loose, no_column
 from tailfold.errors import TailfoldError, brief
-from tailfold.tasks.multilabel.label_cells import CellError, chosen, is_bracketed, is_yes, parsed, vector
+from tailfold.tasks.multilabel.label_cells import CellError, chosen, is_bracketed, is_unscored, is_yes, parsed, vector
 from tailfold.tasks.multilabel.label_files import plain_label
 from tailfold.tasks.multilabel.label_forms import filled_cells, find_columns, find_form
 from tailfold.tasks.multilabel.separators import find_separator, known_parts, split
@@ -98,7 +97,7 @@ class LabelColumns:
             if forms[name] == "auto":
                 forms[name] = find_form(own[0], settings, self._known, bool(self.names), len(groups) == 1)
             if forms[name] == "flags" and len(own) > 1:
-                raise table.fault(0, f"two columns are named '{name}'. Rename one.")
+                raise table.fault(0, f"two columns are named '{loose(name)}'. Rename one.")
         # A column with nothing in it is taken to be like the others.
         usual = "flags" if set(forms.values()) == {"flags", "auto"} else "list"
         settled = [usual if form == "auto" else form for form in forms.values()]
@@ -129,7 +128,7 @@ class LabelColumns:
         is_class = form == "list" and ("-1" in self._known or (not self._known and not names and _is_scale(cells)))
         return {
             cell: Gap.UNSCORED
-            if not is_class and _is_unscored(cell)
+            if not is_class and is_unscored(cell)
             else _checked(column, read, cell, [column.name] if form == "flags" else names)
             for cell in cells
         }
@@ -217,11 +216,6 @@ def _checked(column: Column, read: Callable[..., Any], cell: Any, *arguments: An
         return read(cell, *arguments)
     except CellError as error:
         raise column.fault(cell, f"'{column.name}' {error}") from None
-
-
-def _is_unscored(cell: Any) -> bool:
-    """-1, or a list of nothing else."""
-    return "-1" in (text := str(cell)) and bool(re.fullmatch(r"[\[\s]*(-1(\.0*)?[,\s\]]*)+", text))
 
 
 def _is_scale(cells: dict[Any, int]) -> bool:

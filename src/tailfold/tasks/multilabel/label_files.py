@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from tailfold.data.formats.header import Expected
@@ -68,26 +68,29 @@ def read_descriptions(source: Source, known: Collection[str], encoding: str) -> 
     return {label: text for label, text in found.values() if text}
 
 
-def _description_records(source: Source, known: Collection[str], encoding: str) -> Iterator[Record]:
-    content = source.rows if isinstance(source, InMemory) else None
-    if not isinstance(source, InMemory) and format_suffix(source) == ".json":
+def _description_records(source: Source, known: Collection[str], encoding: str) -> Iterable[Record]:
+    if isinstance(source, InMemory):
+        return _given_records(source.name, source.rows)
+    if format_suffix(source) == ".json":
         with open_text(source, encoding) as lines:
-            content = json_document(lines, source.name)
-    if content is not None:
-        rows = (
-            [dict(zip(_COLUMNS, item, strict=True)) for item in content.items()]
-            if isinstance(content, Mapping)
-            else content
-        )
-        yield from InMemory(source.name, rows).records()
-        return
-    for record in read_table(source, Expected(_COLUMNS, _COLUMNS, encoding=encoding)):
-        # With no header to go by, one that has other names would pass for a label with no rows.
-        if record.row == 1 and plain_label(record.text("label")) not in known:
-            raise record.fault(
+            return _given_records(source.name, json_document(lines, source.name))
+    records = read_table(source, Expected(_COLUMNS, _COLUMNS, encoding=encoding))
+    for first in records:
+        # A header with other names would pass for a label that has no rows.
+        if not first.header.is_in_file and plain_label(first.text("label")) not in known:
+            raise first.fault(
                 "this is neither a known label nor the header. Name the columns `label` and `description`."
             )
-        yield record
+        return chain([first], records)
+    return []
+
+
+def _given_records(source: str, content: Any) -> Iterator[Record]:
+    if isinstance(content, str) or not isinstance(content, Iterable):
+        raise TailfoldError(f"{source} holds {brief(content)}. Write one object, with a description for each label.")
+    if isinstance(content, Mapping):
+        content = [dict(zip(_COLUMNS, item, strict=True)) for item in content.items()]
+    return InMemory(source, content).records()
 
 
 def _phrases(value: Any) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from tailfold.config.schema import PrepareRows
 from tailfold.data.columns import Column
 from tailfold.data.records import NOT_CALCULATED, as_text, loose
-from tailfold.tasks.multilabel.label_cells import UNSCORED, CellError, score, vector
+from tailfold.tasks.multilabel.label_cells import CellError, is_unscored, score, vector
 
 DEFAULT_NAMES = ("labels", "label")
 
@@ -41,7 +41,7 @@ def find_form(column: Column, settings: PrepareRows, known: Collection[str], num
     has_names = alone and any(score(name) is None for name in column.class_names)
     if numbered or has_names or not _is_flags(column, settings, alone=alone):
         return "list" if cells else "auto"
-    if alone and settings.labels and (unscored := [cell for cell in cells if score(cell) == UNSCORED]):
+    if alone and settings.labels and (unscored := [cell for cell in cells if is_unscored(cell)]):
         raise column.fault(
             unscored[0],
             f"in '{column.name}', -1 could be a class, or could mark a row that is not scored. Set `label_form` "
@@ -67,7 +67,7 @@ def _is_flags(column: Column, settings: PrepareRows, fractions: bool = True, alo
 def _are_vectors(cells: Collection[Any]) -> bool:
     """A list of numbered labels has no repeats, so among 0s and 1s it is short, and its length varies."""
     try:
-        lengths = [len(vector(cell) or []) for cell in islice(cells, 200) if score(cell) != UNSCORED]
+        lengths = [len(vector(cell) or []) for cell in islice(cells, 200) if not is_unscored(cell)]
     except CellError:
         return False
     return set(lengths) == {2} or 2 * sum(length > 2 for length in lengths) > len(lengths)

@@ -63,8 +63,7 @@ def _best_marks(holders: Mapping[str, list[str]], cells: list[str], known: set[s
         pieces = (_pieces(cell, mark) for cell in own)
         if mark in _RARE_IN_NAMES or any(counts[piece] > 1 for cell in pieces if len(cell) > 1 for piece in cell):
             sizes[mark] = len(counts)
-    best = [mark for mark, size in sizes.items() if size == min(sizes.values())]
-    return [mark for mark in best if mark in _RARE_IN_NAMES][:1] or best
+    return [mark for mark, size in sizes.items() if size == min(sizes.values())]
 
 
 def _spaces(cells: Mapping[str, int], known: set[str], fault: Callable[[str, str], Exception]) -> str:

@@ -124,10 +124,13 @@ def _is_pair(pair: Any) -> bool:
 def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
     """A document is `id clause_count`, a line of pairs, then `number,category,keyword,text` for each clause."""
     filled = ((row, line.strip()) for row, line in enumerate(lines, 1) if line.strip())
+    # A wrong count shows at the next heading, which explains more than the pairs that it puts out of range.
+    waiting: list[Record] = []
     for start, first in filled:
         if not (heading := _HEADING.fullmatch(first)):
             fix = "Check the count of the document before it."
             raise fault(source, start, f"{brief(first)} should be a document's id and clause count. {fix}")
+        yield from waiting
         count, pairs = int(heading[2]), []
         body = list(islice(filled, 1))
         if body and body[0][1].startswith("("):  # a document with no pair may leave the line empty
@@ -139,7 +142,8 @@ def corpus_records(lines: Iterable[str], source: str) -> Iterator[Record]:
         if len(body) != count:
             raise fault(source, start, f"the document should have {count} clauses, but has {len(body)}. Fix the count.")
         clauses = [_clause_text(source, row, line, number) for number, (row, line) in enumerate(body, 1)]
-        yield Record.of(source, start, {"id": heading[1], "clauses": clauses, "pairs": pairs})
+        waiting = [Record.of(source, start, {"id": heading[1], "clauses": clauses, "pairs": pairs})]
+    yield from waiting
 
 
 def _clause_text(source: str, row: int, line: str, number: int) -> str:
