@@ -11,7 +11,7 @@ import pytest
 from dvc.utils.hydra import apply_overrides
 
 import tailfold
-from support import COMMIT, ROOT, shell, topic_rows
+from support import COMMIT, ROOT, shell, starter_arguments, topic_rows
 from tailfold.cli.compare import _Revision
 from tailfold.cli.init import dataset_name
 from tailfold.cli.inspect import settled
@@ -19,6 +19,8 @@ from tailfold.cli.main import main
 from tailfold.config.params import load_params, parse_params, parse_prepare
 from tailfold.config.schema import READING_OPTIONS
 from tailfold.data.reading import summarize
+from tailfold.prediction.format import read_manifest
+from tailfold.prediction.model import task_and_reader
 from tailfold.tasks import read_dataset
 
 FOLDER = Path(__file__).parent / "cases"
@@ -130,6 +132,12 @@ def test_a_model_that_settled_no_columns_scores_those_of_its_labels(run, tmp_pat
     rows = pd.read_csv(FOLDER / "flags-train.csv")
     tailfold.Classifier("none").fit(rows.text, rows[["toxic", "insult"]]).model_.save(tmp_path / "model")
     assert "reviewed" not in run("score", tmp_path / "model", "flags-test-extra.csv")
+
+
+def test_a_model_in_format_1_reads_labels_as_its_training_data_had_them():
+    _, reader = task_and_reader(read_manifest(ROOT / "tests/saved/format1/arguments"))
+    expected = [sorted(filter(None, labels.split("|"))) for labels in starter_arguments().labels]
+    assert [example.gold for example in reader.read(ROOT / "data/arguments.csv", None, None)[0]] == expected
 
 
 def test_predict_takes_the_first_row_for_the_header(run, flags_model):
