@@ -27,6 +27,7 @@ from tailfold.members.base import Fit, FoldScores, Job, Member
 KINDS = {
     "neural": "tailfold.members.neural.member:NeuralMember",
     "words": "tailfold.tasks.multilabel.members:Words",
+    "centroids": "tailfold.tasks.multilabel.members:Centroids",
     "kernel": "tailfold.tasks.multilabel.members:VectorKernel",
     "names": "tailfold.tasks.multilabel.members:Names",
     "similarity": "tailfold.tasks.multilabel.members:Similarity",
@@ -81,7 +82,7 @@ def fit_members(
         view, features = settings.views[name], encoded.get(str(recipe.features))
         member = make_member(dataset.task, recipe, view, spec := features.spec if features else None)
         features, spec = (features, spec) if member.uses_encoder else (None, None)
-        rows = joined.after(dataset, view) if name != BASELINE else dataset
+        rows = joined.after(dataset, view) if member.takes_joined_rows else dataset
         blocks = np.array(joined.blocks[: len(rows.examples) - len(dataset.examples)], int)
         read = features.key if features else digest(rows.texts(view))
         inputs = [recipe.model_dump(), read, _surroundings(member, runtime)]
@@ -112,7 +113,7 @@ def _jobs(whole: Job, plan: list[list[int]]) -> Iterator[Job]:
         ]
         name = f"{whole.name}/{f'fold{folds[0] + 1}' if len(plan) > 1 else 'all'}"
         seed = int(digest(whole.seed, whole.name, folds[0])[:8], 16)
-        yield replace(whole, name=name, folds=folds, dataset=Dataset(whole.dataset.task, examples), seed=seed)
+        yield replace(whole, name=name, folds=folds, dataset=replace(whole.dataset, examples=examples), seed=seed)
 
 
 def _surroundings(member: Member, runtime: Runtime) -> list[Any]:
