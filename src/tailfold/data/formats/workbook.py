@@ -49,11 +49,15 @@ def _rows(path: Path, sheet: Any, width: int) -> Iterator[Row]:
     results = _results(path, sheet.title)
     for row, values in enumerate(sheet.values, 1):
         cells = [*values, *[None] * (width - len(values))]  # a sheet leaves out a row's trailing empty cells
-        if places := [place for place, value in enumerate(values) if _may_be_calculated(value)]:
-            stored = next(own for number, own in results if number == row)
-            for place in places:
-                cells[place] = _result(stored[place])
-        yield row, [_unescaped(cell) if isinstance(cell, str) and "_x00" in cell else cell for cell in cells]
+        stored = None
+        for place, value in enumerate(values):
+            if type(value) is str and value[:1] not in "=#" and "_x00" not in value:
+                continue
+            if _may_be_calculated(value):
+                stored = stored or next(own for number, own in results if number == row)
+                value = _result(stored[place])
+            cells[place] = _unescaped(value) if isinstance(value, str) else value
+        yield row, cells
 
 
 def _results(path: Path, title: str) -> Iterator[Row]:
