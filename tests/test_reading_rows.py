@@ -8,12 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tailfold.config.schema import PrepareRows
-from tailfold.data.reading import read_corpus, summarize
-from tailfold.data.records import Record
-from tailfold.data.tables import Expected, read_table
+from tailfold.data.formats.header import Expected
+from tailfold.data.reading import summarize
+from tailfold.data.records import InMemory
+from tailfold.data.tables import read_table
 from tailfold.errors import TailfoldError
-from tailfold.tasks.multilabel.label_cells import label_lists
+from tailfold.tasks import read_dataset
+from tailfold.tasks.multilabel.reader import RowReader
 from tailfold.tasks.multilabel.stance import negate
+from tailfold.tasks.multilabel.task import MultilabelTask
 
 ROWS = [
     ("001", 'It says "no"; twice, too', ["login", "slow page"]),
@@ -30,7 +33,7 @@ def listed(mark):
 
 
 def read(path, files=None, **settings):
-    corpus = read_corpus(PrepareRows(**settings), {"train": path, **(files or {})})
+    corpus, _ = read_dataset(PrepareRows(**settings), {"train": path, **(files or {})})
     return [(example.id, example.views["text"][0], example.gold) for example in corpus.examples]
 
 
@@ -67,9 +70,9 @@ def test_flags_in_other_spellings_beside_a_list(tmp_path):
     assert read(path, labels=["a", "b", "tags"])[:2] == [("1", "no break", ["a", "b", "c"]), ("2", "y", ["c", "d"])]
 
 
-def test_a_flag_column_that_only_the_test_file_has_is_read(tmp_path):
+def test_a_flag_column_that_only_the_test_file_has_is_no_label(tmp_path):
     test = saved(tmp_path, "text,A,new\ny,1,1\n", "test.csv")
-    assert read(saved(tmp_path, "text,a\nx,1\n"), {"test": test})[1] == ("1", "y", ["a", "new"])
+    assert read(saved(tmp_path, "text,a\nx,1\n"), {"test": test})[1] == ("1", "y", ["a"])
 
 
 def test_an_empty_text_in_a_table_of_one_column_is_a_row(tmp_path):
@@ -108,7 +111,9 @@ def test_labels_in_a_second_file_are_joined_on_id(tmp_path):
 
 
 def lists(cells, separator="auto", known=()):
-    return label_lists([Record("f", n, {"tags": cell}) for n, cell in enumerate(cells)], "tags", separator, known)
+    settings = PrepareRows(labels="tags", label_form="list", label_separator=separator, repeated_texts="keep")
+    rows = InMemory("f", [{"text": "x", "tags": cell} for cell in cells])
+    return [example.gold for example in RowReader(settings, MultilabelTask(list(known))).read(rows, None, None)[0]]
 
 
 @pytest.mark.parametrize(
@@ -129,8 +134,8 @@ def test_a_label_keeps_its_own_punctuation(cells, expected):
 def test_an_unclear_separator_is_asked_for_unless_the_labels_are_known():
     with pytest.raises(TailfoldError, match="'food, drink' could be one label or several"):
         lists(["food, drink", "travel"])
-    assert lists(["food, drink"], "none") == lists(["food, drink"], known=["Food, drink"]) == [["food, drink"]]
-    assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["food", "drink"]]
+    assert lists(["food, drink"], "none") == lists(["Food, drink"], known=["food, drink"]) == [["food, drink"]]
+    assert lists(["food, drink"], ",") == lists(["food, drink"], known=["food"]) == [["drink", "food"]]
 
 
 @given(st.lists(st.text("[]()'\"{},;|# a1\\\n", max_size=12), min_size=1, max_size=4))
@@ -180,7 +185,7 @@ def test_bad_input_names_the_file_the_row_and_the_fix(tmp_path, content, message
 def test_the_summary_counts_what_a_user_should_know(tmp_path):
     train = saved(tmp_path, "text,labels\nSame,a\nsame ,b\n,a\nother,\n")
     test = saved(tmp_path, json.dumps({"text": "other", "labels": ["new"]}), "test.jsonl")
-    summary = summarize(read_corpus(PrepareRows(labels="labels"), {"train": train, "test": test}))
+    summary = summarize(read_dataset(PrepareRows(labels="labels"), {"train": train, "test": test})[0])
     counts = ("rows", "rows_without_label", "empty_texts", "duplicate_rows", "texts_with_conflicting_labels")
     assert [summary[name] for name in counts] == [4, 1, 1, 1, 1]
     assert (summary["label_counts"], summary["labels_only_in_test"]) == ({"a": 2, "b": 1}, ["new"])
@@ -218,7 +223,7 @@ def test_views_are_templates_and_a_cell_is_never_one(tmp_path):
         tmp_path, "p,c,s,a\n{c},We should go,Against,1\nWhy,Rain helps,against,0\nSo,We should go,in favor of,0\n"
     )
     views = {"concat": ["{p}", "{c}", "{s}"], "rewrite": "{p}. {stated_claim}"}
-    corpus = read_corpus(PrepareRows(views=views, stance={"column": "s", "claim": "c"}), {"train": path})
+    corpus, _ = read_dataset(PrepareRows(views=views, stance={"column": "s", "claim": "c"}), {"train": path})
     assert corpus.examples[0].views == {
         "concat": ["{c}", "We should go", "Against"],
         "rewrite": ["{c}. We should not go"],

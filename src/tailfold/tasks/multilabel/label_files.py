@@ -1,12 +1,16 @@
 """Read the files that say what the labels are: names for numbered labels, and descriptions."""
 
-import json
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
+from tailfold.data.formats.header import Expected
+from tailfold.data.formats.json_rows import json_document
+from tailfold.data.formats.text import format_suffix, open_text
 from tailfold.data.limits import LABELS, check_labelled_file, check_text
-from tailfold.data.records import InMemory, Record, Source, as_text, loose, open_text
-from tailfold.data.tables import Expected, read_table
+from tailfold.data.records import InMemory, Record, Source, as_text, fault, loose
+from tailfold.data.tables import read_table
 from tailfold.errors import TailfoldError, brief
 
 _COLUMNS = ("label", "description")
@@ -16,21 +20,42 @@ def plain_label(label: str) -> str:
     return loose(label).removesuffix(".")
 
 
-def read_names(path: Source) -> list[str]:
-    if isinstance(path, InMemory):
-        return list(map(str, path.rows))
-    with open_text(path) as file:
-        names = [" ".join(line.split()) for line in "".join(file).rstrip().split("\n")]
+def read_names(source: Source, encoding: str) -> list[str]:
+    """What the numbers from 0 stand for: a list of names, or the names with their numbers."""
+    if isinstance(source, InMemory):
+        names = source.rows
+    else:
+        with open_text(source, encoding) as lines:
+            is_json = format_suffix(source) == ".json"
+            names = json_document(lines, source.name) if is_json else _name_lines(lines, source.name)
+    if isinstance(names, Mapping):  # id2label or label2id, as in Hugging Face's models
+        is_inverse = all(isinstance(number, int) for number in names.values())
+        numbered = {str(value if is_inverse else key): key if is_inverse else value for key, value in names.items()}
+        names = [numbered.get(str(number)) for number in range(len(names))]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TailfoldError(f"{source.name} holds {brief(names)}. Give a list of the labels' names.")
+    names = [" ".join(as_text(name).split()) for name in names]
     if "" in names:
-        raise Record(path.name, names.index("") + 1, {}).fault("the line is empty. Put one label on each line.")
+        raise TailfoldError(f"{source.name} has no name for {names.index('')}. Number the labels from 0, with no gap.")
     return names
 
 
-def read_descriptions(source: Source, known: Collection[str]) -> dict[str, str]:
+def _name_lines(lines: Iterable[str], source: str) -> list[str] | dict[str, str]:
+    names = [line.strip() for line in "".join(islice(lines, 2 * LABELS)).rstrip().split("\n")]
+    # Either of these would shift every later name by one.
+    if "" in names:
+        raise fault(source, names.index("") + 1, "the line is empty. Put one label on each line.")
+    if re.fullmatch(r"((id|index)?[,;\t] *)?label(s|[ _]names?)?|(id|index)[,;\t] *name", names[0], re.IGNORECASE):
+        raise fault(source, 1, f"{brief(names[0])} looks like a header. Remove it: the first line names label 0.")
+    numbered = [match.groups() for name in names if (match := re.fullmatch(r"(\d+)(?:[,;\t] *|: +)(\D.*)", name))]
+    return dict(numbered) if len(numbered) == len(names) else names
+
+
+def read_descriptions(source: Source, known: Collection[str], encoding: str) -> dict[str, str]:
     """From a table of labels and descriptions, or one JSON object. `known` holds the data's plain labels."""
     check_labelled_file(source)
     found: dict[str, tuple[str, str]] = {}
-    for record in _description_records(source, known):
+    for record in _description_records(source, known, encoding):
         label, text = " ".join(record.text("label").split()), " ".join(_phrases(record.require("description")))
         check_text(record, [text])
         if not label or plain_label(label) in found:
@@ -43,29 +68,29 @@ def read_descriptions(source: Source, known: Collection[str]) -> dict[str, str]:
     return {label: text for label, text in found.values() if text}
 
 
-def _description_records(source: Source, known: Collection[str]) -> Iterator[Record]:
-    content = source.rows if isinstance(source, InMemory) else None
-    if not isinstance(source, InMemory) and source.suffix.lower() == ".json":
-        with open_text(source) as lines:
-            try:
-                content = json.loads("".join(lines))
-            except (ValueError, RecursionError) as error:
-                raise TailfoldError(f"{source.name} is not valid JSON ({error}). Write it as one object.") from None
-    if content is not None:
-        rows = (
-            [dict(zip(_COLUMNS, item, strict=True)) for item in content.items()]
-            if isinstance(content, Mapping)
-            else content
-        )
-        yield from InMemory(source.name, rows).records()
-        return
-    for record in read_table(source, Expected(_COLUMNS, _COLUMNS)):
-        # With no header to go by, one that has other names would pass for a label with no rows.
-        if record.row == 1 and plain_label(record.text("label")) not in known:
-            raise record.fault(
+def _description_records(source: Source, known: Collection[str], encoding: str) -> Iterable[Record]:
+    if isinstance(source, InMemory):
+        return _given_records(source.name, source.rows)
+    if format_suffix(source) == ".json":
+        with open_text(source, encoding) as lines:
+            return _given_records(source.name, json_document(lines, source.name))
+    records = read_table(source, Expected(_COLUMNS, _COLUMNS, encoding=encoding))
+    for first in records:
+        # A header with other names would pass for a label that has no rows.
+        if not first.header.is_in_file and plain_label(first.text("label")) not in known:
+            raise first.fault(
                 "this is neither a known label nor the header. Name the columns `label` and `description`."
             )
-        yield record
+        return chain([first], records)
+    return []
+
+
+def _given_records(source: str, content: Any) -> Iterator[Record]:
+    if isinstance(content, str) or not isinstance(content, Iterable):
+        raise TailfoldError(f"{source} holds {brief(content)}. Write one object, with a description for each label.")
+    if isinstance(content, Mapping):
+        content = [dict(zip(_COLUMNS, item, strict=True)) for item in content.items()]
+    return InMemory(source, content).records()
 
 
 def _phrases(value: Any) -> Iterator[str]:
