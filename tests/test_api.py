@@ -122,6 +122,12 @@ def test_a_label_with_a_description_and_no_row_is_predicted():
     assert model.predict(["we had one stolen today", "we had one today"]) == [["theft"], []]
 
 
+def test_an_empty_text_is_scored_as_it_is_predicted():
+    test = CLASSES[:2].assign(text=["", "invoice"], labels="billing")
+    model = tailfold.fit(CLASSES, test=test, labels="labels", encoder="none")
+    assert model.predict(test) == [[], ["billing"]] and model.scores["accuracy"] == 0.5
+
+
 def test_codes_for_names_add_no_member():
     coded = TRAIN.assign(labels=[[f"L{len(label)}{ord(label[0])}" for label in own] for own in TRAIN.labels])
     assert list(tailfold.fit(coded, labels="labels", encoder="none").manifest.members) == ["words", "centroids"]

@@ -122,7 +122,15 @@ def test_a_bad_row_leaves_an_existing_output_alone(trained, tmp_path, capsys):
         ("new.csv", "would replace the input"),
     ):
         with pytest.raises(SystemExit, match=message):
-            command(capsys, "predict", trained.model("arguments"), tmp_path / "new.csv", "--output", tmp_path / output)
+            command(
+                capsys,
+                "predict",
+                trained.model("arguments"),
+                tmp_path / "new.csv",
+                "--output",
+                tmp_path / output,
+                "--force",
+            )
     assert (tmp_path / "out.csv").read_text() == "mine" and len(list(tmp_path.iterdir())) == 2
 
 

@@ -9,7 +9,7 @@ from support import MIRROR, needs_mirror
 from tailfold.data.dataset import Example
 from tailfold.evaluate.comparison import compare_runs
 from tailfold.evaluate.scores import Scorer, calibration_error, intervals, reliability
-from tailfold.evaluate.terminal import baseline_warning
+from tailfold.evaluate.terminal import cautions
 from tailfold.tasks import MultilabelTask, PairTask
 
 LABELS = MultilabelTask(["a", "b", "c"])
@@ -57,7 +57,7 @@ def test_calibration_error_leaves_out_the_plain_negatives():
 @pytest.mark.parametrize(("baseline", "warns"), [(0.5, False), (0.51, True)])
 def test_the_terminal_says_when_the_baseline_wins(baseline, warns):
     scores = {"validation": {"macro_f1": 0.9}, "macro_f1": 0.5, "baseline": {"macro_f1": baseline}}
-    assert ("The baseline beats the model" in baseline_warning(scores)) == warns
+    assert ("The baseline beats the model" in "".join(cautions(scores))) == warns
 
 
 @given(st.integers(0, 10**6))

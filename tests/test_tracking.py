@@ -45,3 +45,10 @@ def test_a_damaged_store_is_named_and_kept(tmp_path):
     with pytest.raises(TailfoldError, match=r"(?s)not a database.*mlflow\.db"), open_tracker(tmp_path):
         pass
     assert (tmp_path / "mlflow.db").read_text() == "not a database" * 100
+
+
+def test_a_projects_path_may_hold_marks_that_addresses_use(tmp_path):
+    (root := tmp_path / "why? 100%41").mkdir()
+    with open_tracker(root) as tracker:
+        tracker.finish(tracker.start("first", {}))
+    assert (root / "mlflow.db").exists() and list(tmp_path.iterdir()) == [root]

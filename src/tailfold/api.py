@@ -21,7 +21,7 @@ from tailfold.ensemble.fitting import cross_validate, fit_ensemble
 from tailfold.errors import TailfoldError, choices
 from tailfold.evaluate.evaluation import evaluate
 from tailfold.evaluate.report.page import render_report
-from tailfold.evaluate.terminal import baseline_warning
+from tailfold.evaluate.terminal import cautions
 from tailfold.members.fitting import fit_members
 from tailfold.prediction.model import Model
 from tailfold.prediction.saving import save_model
@@ -84,8 +84,8 @@ def train_model(dataset: Dataset, reading: Prepare, settings: Settings, cache: F
             predictions = cross_validate(dataset, split, members, settings.ensemble)
             found = evaluate(dataset, split, members, predictions, ensemble.vote.thresholds.tolist(), settings.evaluate)
             model.scores, model.report = found.scores(), render_report("model", found)
-            if warning := baseline_warning(model.scores):
-                print(warning, file=sys.stderr)
+            for caution in cautions(model.scores):
+                print(caution, file=sys.stderr)
     return model
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from tailfold.config import schema
 from tailfold.data.dataset import Dataset, Example
-from tailfold.data.split import find_groups
+from tailfold.data.duplicates import find_groups
 
 _ENCODERS = {
     "English": "sentence-transformers/all-mpnet-base-v2",

@@ -1,6 +1,5 @@
 """Examples, and a dataset of them, whatever the task."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -24,6 +23,11 @@ class Example:
     part: str = "train"  # the file that it came from: train, valid or test
     group: str | None = None
     fold: str | None = None  # a published fold's name
+
+    @property
+    def is_empty(self) -> bool:
+        """An empty text gets no answer, and scores of 0."""
+        return not any(map(any, self.views.values()))
 
 
 @dataclass
@@ -56,9 +60,3 @@ class Dataset:
         """A row's prediction, as a line of predictions.jsonl."""
         named = self.task.named_scores(self.examples[row], scores, None if all_scores else answer)
         return {"id": self.examples[row].id, self.task.answer_key: answer, "scores": named}
-
-
-def text_keys(example: Example, views: Collection[str] | None = None) -> list[tuple[str, str]]:
-    """Each view's text without differences of case or spacing. Examples that share a key are duplicates."""
-    texts = {view: " ".join(" ".join(example.views[view]).casefold().split()) for view in views or example.views}
-    return [(view, text) for view, text in texts.items() if text]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from tailfold.config.schema import Prepare
-from tailfold.data.dataset import Dataset, Example, Segments, text_keys
+from tailfold.data.dataset import Dataset, Example, Segments
+from tailfold.data.duplicates import text_keys
 from tailfold.data.limits import check_held, check_labelled_file
 from tailfold.data.records import Record, Source, loose, record_id
 from tailfold.data.task import Task

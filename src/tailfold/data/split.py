@@ -10,7 +10,8 @@ from itertools import product
 import numpy as np
 
 from tailfold.config import schema
-from tailfold.data.dataset import Dataset, Example, text_keys
+from tailfold.data.dataset import Dataset, Example
+from tailfold.data.duplicates import exact_keys, find_groups
 from tailfold.errors import TailfoldError
 
 _VALID, _TEST = -1, -2  # the blocks of a held-out validation file and of a given test file
@@ -19,8 +20,9 @@ _VALID, _TEST = -1, -2  # the blocks of a held-out validation file and of a give
 @dataclass
 class Split:
     blocks: np.ndarray  # (rows,)
-    groups: np.ndarray  # (rows,) rows that share a group column or a text share a number
+    groups: np.ndarray  # (rows,) rows that must stay in one fold share a number
     folds: list[dict[str, list[int]]]  # for each fold, the blocks that train, validate and test
+    repeated: np.ndarray  # the rows of a test file that share a group or a text with a row that trains
 
     def rows(self, fold: int, role: str) -> np.ndarray:
         return np.flatnonzero(np.isin(self.blocks, self.folds[fold][role]))
@@ -38,7 +40,7 @@ class Split:
 
 
 def make_split(dataset: Dataset, settings: schema.Split, views: Collection[str]) -> Split:
-    """Published folds, or stratified ones that keep groups and equal texts in those `views` together."""
+    """Published folds, or stratified ones that keep groups and like texts in those `views` together."""
     examples = dataset.examples
     parts = np.array([example.part for example in examples])
     held_out, has_test = settings.valid == "hold_out", "test" in parts
@@ -49,7 +51,7 @@ def make_split(dataset: Dataset, settings: schema.Split, views: Collection[str])
     # Files are grouped apart, so that a test row cannot move the folds.
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)
-        groups[rows] = find_groups([examples[row] for row in rows.tolist()], views) + groups.max() + 1
+        groups[rows] = find_groups(dataset.take(rows).examples, views, settings.folds != "published") + groups.max() + 1
     rows = np.flatnonzero(blocks == 0)
     pool = [examples[row] for row in rows.tolist()]
     if settings.folds == "published":
@@ -70,7 +72,10 @@ def make_split(dataset: Dataset, settings: schema.Split, views: Collection[str])
         validate = _VALID if held_out else fold if has_test else (fold + rotation) % count
         train = [block for block in range(count) if block not in (fold, validate)] if count > 1 else [0]
         roles.append({"train": train, "validate": [validate], "test": [_TEST if has_test else fold]})
-    return Split(blocks, groups, roles)
+    known = {hash(key) for example in pool for key in exact_keys(example, views)} if has_test else set()
+    tested = np.flatnonzero(blocks == _TEST).tolist()
+    repeated = [row for row in tested if not known.isdisjoint(map(hash, exact_keys(examples[row], views)))]
+    return Split(blocks, groups, roles, np.array(repeated, int))
 
 
 def _published(examples: Sequence[Example]) -> list[int]:
@@ -78,18 +83,6 @@ def _published(examples: Sequence[Example]) -> list[int]:
         raise TailfoldError("split.folds is published, but some rows have no fold. Set fetch.folds or prepare.fold.")
     names = sorted({str(example.fold) for example in examples}, key=lambda name: (len(name), name))
     return [names.index(str(example.fold)) for example in examples]
-
-
-def find_groups(examples: Sequence[Example], views: Collection[str]) -> np.ndarray:
-    from scipy.sparse import coo_array, csgraph
-
-    first_row: dict[object, int] = {}
-    links = []
-    for row, example in enumerate(examples):
-        groups = [" ".join(example.group.casefold().split())] if example.group else []
-        links += [(row, first_row.setdefault(key, row)) for key in (row, *groups, *text_keys(example, views))]
-    graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(examples), len(examples)))
-    return csgraph.connected_components(graph, directed=False)[1]
 
 
 def stratify(strata: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:

@@ -165,8 +165,11 @@ def _predict(dataset: Dataset, pools: list[_Pool], part: str, slices: np.ndarray
         for group, vote in pool.votes(part, own, slices):
             for chunk in np.array_split(group, min(pool.layout(group).total * columns // _AT_A_TIME + 1, len(group))):
                 decisions, values = vote.decide(pool.scores(part, chunk), pool.layout(chunk))
+                taken = dataset.take(chunk)
+                empty = np.repeat([example.is_empty for example in taken.examples], taken.layout.counts)
+                decisions[empty], values[empty] = False, 0
                 positions = start + np.searchsorted(own, chunk)
-                for position, answer in zip(positions.tolist(), dataset.take(chunk).answers(decisions), strict=True):
+                for position, answer in zip(positions.tolist(), taken.answers(decisions), strict=True):
                     answers[position] = answer
                 if with_scores:
                     scores[layout.items(positions)] = values

@@ -22,6 +22,7 @@ class Scored:
     def __init__(self, dataset: Dataset, split: Split, predictions: Predictions) -> None:
         self.predictions, self.rows = predictions, dataset.take(predictions.rows)
         self.groups = split.groups[predictions.rows]
+        self.repeated = np.isin(predictions.rows, split.repeated)
         gold = [example.gold for example in self.rows.examples]
         self.scorer = Scorer(dataset.task, gold, predictions.answers, predictions.outer_folds.tolist())
 
@@ -37,6 +38,14 @@ class Scored:
     @cached_property
     def reliability(self) -> list[dict[str, float]]:
         return reliability(self.predictions.scores, self.rows.targets)
+
+    def overlap(self) -> dict[str, Any]:
+        """How many of the rows repeat training rows, and the scores of the others if there are some of each."""
+        found: dict[str, Any] = {"test_rows_in_training": int(self.repeated.sum())}
+        if self.repeated.any() and not self.repeated.all():
+            scores = self.scorer.score((~self.repeated).astype(float))
+            found["without_overlap"] = {name: round(scores[name], 4) for name in self.rows.task.headline}
+        return found
 
     def details(self) -> dict[str, Any]:
         headline = self.rows.task.headline
@@ -94,6 +103,7 @@ class Evaluation:
             scores |= self.vote["test"].scorer.rounded()
             scores["calibration_error"] = calibration_error(self.vote["test"].reliability)
             scores["baseline"] = self.baseline["test"].scorer.rounded(headline)
+            scores |= self.vote["test"].overlap()
         return scores
 
     def test_lines(self, all_scores: bool) -> Iterator[dict[str, Any]]:

@@ -27,14 +27,17 @@ def score_table(dataset: str, scores: dict[str, Any], details: dict[str, Any]) -
     confused = [f"{own['gold']} as {own['predicted']} ({own['rows']})" for own in shown["confusions"][:3]]
     lines = [table([[dataset, "validation", "test", "baseline test"], *rows])]
     lines += [f"most often mistaken: {', '.join(confused)}"] * bool(confused)
-    return "\n".join(filter(None, [*lines, baseline_warning(scores)]))
+    return "\n".join([*lines, *cautions(scores)])
 
 
-def baseline_warning(scores: dict[str, Any]) -> str:
-    name = next(iter(scores["validation"]))
-    if "baseline" not in scores or scores["baseline"][name] <= scores[name]:
-        return ""
-    return (
-        f"The baseline beats the model on test {name}, by {scores['baseline'][name] - scores[name]:.4f}. "
-        "The report's intervals show whether that is noise."
-    )
+def cautions(scores: dict[str, Any]) -> list[str]:
+    """What a reader must know to trust the test scores."""
+    name, found = next(iter(scores["validation"])), []
+    if repeated := scores.get("test_rows_in_training"):
+        others = scores.get("without_overlap")
+        effect = f"Without them, {name} is {figure(others[name])}." if others else "That is all of them."
+        found.append(f"Test rows that repeat a training row, or share its group: {repeated:,}. {effect}")
+    if "baseline" in scores and (lead := scores["baseline"][name] - scores[name]) > 0:
+        noise = "The report's intervals show whether that is noise."
+        found.append(f"The baseline beats the model on test {name}, by {lead:.4f}. {noise}")
+    return found

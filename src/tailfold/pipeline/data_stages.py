@@ -12,7 +12,7 @@ from tailfold.compute.files import read_json, write_json, write_json_lines
 from tailfold.config.params import Settings, parse_prepare
 from tailfold.config.schema import Prepare
 from tailfold.data.augmentation import Joined, augment
-from tailfold.data.dataset import Dataset, Example, text_keys
+from tailfold.data.dataset import Dataset, Example
 from tailfold.data.reading import summarize
 from tailfold.data.split import Split, make_split
 from tailfold.pipeline.project import Paths
@@ -44,10 +44,9 @@ def load_reading(paths: Paths) -> Prepare:
 def run_split(paths: Paths, settings: Settings) -> None:
     dataset = load_dataset(paths)
     split = make_split(dataset, settings.split, settings.views)
-    stored = {"blocks": split.blocks.tolist(), "groups": split.groups.tolist(), "folds": split.folds}
+    stored = {name: value if name == "folds" else value.tolist() for name, value in vars(split).items()}
     write_json(paths.work("split") / "split.json", stored, indent=None)
-    texts = [tuple(text_keys(example)) for example in dataset.examples]
-    metrics: dict[str, Any] = {"duplicate_texts": len(texts) - len(set(texts))}
+    metrics: dict[str, Any] = {"groups": len(np.unique(split.groups)), "test_rows_in_training": len(split.repeated)}
     for fold, rows in enumerate(split.own_blocks()):
         counts = {f"{role}_rows": len(split.rows(fold, role)) for role in split.folds[fold]}
         metrics[f"fold{fold + 1}"] = {**counts, "label_shares": _shares(dataset, dataset.take(rows).examples)}
@@ -56,7 +55,7 @@ def run_split(paths: Paths, settings: Settings) -> None:
 
 def load_split(paths: Paths) -> Split:
     stored = read_json(paths.work("split") / "split.json")
-    return Split(np.array(stored["blocks"]), np.array(stored["groups"]), stored["folds"])
+    return Split(**{name: value if name == "folds" else np.array(value, int) for name, value in stored.items()})
 
 
 def run_augment(paths: Paths, settings: Settings) -> None:

@@ -56,7 +56,7 @@ def open_tracker(root: Path) -> Iterator["Tracker"]:
 
 class Tracker:
     def __init__(self, root: Path) -> None:
-        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{root / MLFLOW_STORE}"
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(root)
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "tailfold")
         (root / ".tailfold").mkdir(exist_ok=True)
         # Two processes that create the store at once would crash.
@@ -130,12 +130,17 @@ class Tracker:
                 self.finish(run.info.run_id, "KILLED")
 
 
+def _sqlite_uri(folder: Path) -> str:
+    # Unescaped, a ? would start the address's options.
+    return "sqlite:///" + str(folder / MLFLOW_STORE).replace("%", "%25").replace("?", "%3F")
+
+
 def _create_if_missing(uri: str) -> None:
     """MLflow takes seconds to build a store, and can never open one that it was stopped in. So it builds it aside."""
     file = make_url(uri).database
     if file and not Path(file).exists():
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder, atomic(Path(file)) as whole:
-            mlflow.MlflowClient(f"sqlite:///{Path(folder, MLFLOW_STORE)}")
+            mlflow.MlflowClient(_sqlite_uri(Path(folder)))
             shutil.copyfile(Path(folder, MLFLOW_STORE), whole)
 
 

@@ -114,8 +114,7 @@ class Model:
         return [line[self.task.answer_key] for chunk in chunks for line in self._lines(chunk)]
 
     def _lines(self, examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
-        # An empty text has nothing to decide, and neither has a document with no clause.
-        filled = [any(map(any, example.views.values())) for example in examples]
+        filled = [not example.is_empty for example in examples]
         rows = Dataset(self.task, list(compress(examples, filled)))
         lines = self._decide(rows) if rows.examples else iter(())
         for example, has_text in zip(examples, filled, strict=True):

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from tailfold.evaluate.evaluation import Evaluation
 from tailfold.evaluate.report.charts import charts
-from tailfold.evaluate.terminal import figure
+from tailfold.evaluate.terminal import cautions, figure
 
 
 def render_report(name: str, evaluation: Evaluation, published: Sequence[dict[str, Any]] = ()) -> str:
@@ -28,6 +28,7 @@ def render_report(name: str, evaluation: Evaluation, published: Sequence[dict[st
         name=name,
         figure=figure,
         evaluation=evaluation,
+        cautions=cautions(evaluation.scores()),
         task=task,
         published=published,
         rows=rows,
