@@ -29,14 +29,14 @@ datasets:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           view: premise
           layers: auto
-          pooling: [mean, max]
+          pooling: [mean]
           token_layer: null
           trainable_layers: 0
         rewrite:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           view: rewrite
           layers: auto
-          pooling: [mean, max]
+          pooling: [mean]
           token_layer: null
           trainable_layers: 0
     train:
@@ -127,14 +127,14 @@ datasets:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: premise
           layers: auto
-          pooling: [mean, max]
+          pooling: [mean]
           token_layer: null
           trainable_layers: 0
         rewrite:
           encoder: sentence-transformers/all-mpnet-base-v2
           view: rewrite
           layers: auto
-          pooling: [mean, max]
+          pooling: [mean]
           token_layer: null
           trainable_layers: 0
     train:
@@ -221,7 +221,7 @@ datasets:
         main:
           encoder: sentence-transformers/all-MiniLM-L6-v2
           layers: auto
-          pooling: [mean, max]
+          pooling: [mean]
           token_layer: null
           trainable_layers: 0
     train:

@@ -34,7 +34,6 @@ _ENCODERS: dict[str, tuple[float | None, Settings]] = {
 }
 _EACH_VIEW = [{"features": view} for view in _VIEWS]
 _JOINED = {"augment.min_share": 0.15, "augment.max_growth": 2.0, "augment.views": ["augment"]}
-_HEAD_READS = {"pooling": ["mean"], "token_layer": "auto"}
 _ONE_HEAD = {
     "train.learning_rate": 0.0007,
     "train.weight_decay": 2.5,
@@ -52,8 +51,8 @@ PAI = Study(
     "valueeval",
     "macro_f1",
     {"split.valid": "hold_out", "split.folds": 1, **_ONE_HEAD},
-    {view: {**_HEAD_READS, "encoder": _SMALL, "view": view} for view in _VIEWS}
-    | {name: {**_HEAD_READS, **settings, "view": "premise"} for name, (_, settings) in _ENCODERS.items()},
+    {view: {"token_layer": "auto", "encoder": _SMALL, "view": view} for view in _VIEWS}
+    | {name: {"token_layer": "auto", **settings, "view": "premise"} for name, (_, settings) in _ENCODERS.items()},
     {
         "view": [
             Row(view, score, [{"features": view}], _JOINED if view == "augment" else {})

@@ -1,5 +1,7 @@
 """The closed-form members and the SVM, against slow refits with scikit-learn."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
@@ -14,6 +16,7 @@ from tailfold.members.ngrams import Texts, Tfidf
 ROWS, LABELS = 240, 5
 BLOCKS = np.arange(ROWS) % 4
 HELD_OUT = [(0,), (3,), (1, 2)]
+fit_words, fit_kernel = partial(ridge.fit_words, penalty=1), partial(kernel.fit_kernel, penalty=0.5)
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +44,8 @@ def path(request, monkeypatch):
 def member(request, corpus):
     texts, vectors, _ = corpus
     if request.param == "words":
-        return ridge.fit_words, Tfidf.fit(texts).transform(texts)
-    return kernel.fit_kernel, vectors
+        return fit_words, Tfidf.fit(texts).transform(texts)
+    return fit_kernel, vectors
 
 
 def splits(model, inputs, scores):
@@ -55,11 +58,11 @@ def splits(model, inputs, scores):
 def test_word_scores_equal_a_refit(corpus, path):
     texts, _, targets = corpus
     features = Tfidf.fit(texts).transform(texts)
-    model, scores = ridge.fit_words(features, targets, BLOCKS, HELD_OUT)
+    model, scores = fit_words(features, targets, BLOCKS, HELD_OUT)
     dense = features.toarray()
     for train, scored, found in splits(model, features, scores):
         mean = targets[train].mean(axis=0)
-        slow = Ridge(ridge.PENALTY, fit_intercept=False).fit(dense[train], targets[train] - mean)
+        slow = Ridge(1, fit_intercept=False).fit(dense[train], targets[train] - mean)
         np.testing.assert_allclose(found, slow.predict(dense[scored]) + mean, atol=0.002 if path == "exact" else 0.03)
 
 
@@ -74,23 +77,23 @@ def test_centroid_scores_are_cosines_with_each_labels_mean_row(corpus):
 
 def test_kernel_scores_equal_a_refit(corpus, path):
     _, vectors, targets = corpus
-    model, scores = kernel.fit_kernel(vectors, targets, BLOCKS, HELD_OUT)
+    model, scores = fit_kernel(vectors, targets, BLOCKS, HELD_OUT)
     points = vectors.astype(float)
     points = (points - points.mean(axis=0)) / points.std(axis=0)
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     for train, scored, found in splits(model, vectors, scores):
         mean = targets[train].mean(axis=0)
         # On unit vectors, exp(cosine - 1) is a Gaussian kernel.
-        slow = KernelRidge(alpha=kernel.PENALTY, kernel="rbf", gamma=0.5).fit(points[train], targets[train] - mean)
+        slow = KernelRidge(alpha=0.5, kernel="rbf", gamma=0.5).fit(points[train], targets[train] - mean)
         np.testing.assert_allclose(found, slow.predict(points[scored]) + mean, atol=0.015 if path == "exact" else 0.08)
 
 
 def test_a_few_landmarks_come_near_the_exact_kernel(corpus, monkeypatch):
     _, vectors, targets = corpus
-    _, [exact] = kernel.fit_kernel(vectors, targets, BLOCKS, [(0,)])
+    _, [exact] = fit_kernel(vectors, targets, BLOCKS, [(0,)])
     monkeypatch.setattr(dual, "MAX_EXACT_ROWS", 0)
     monkeypatch.setattr(kernel, "_LANDMARKS", 100)
-    model, [near] = kernel.fit_kernel(vectors, targets, BLOCKS, [(0,)])
+    model, [near] = fit_kernel(vectors, targets, BLOCKS, [(0,)])
     assert len(model.anchors) == 100
     assert np.abs(near - exact).mean() < 0.03
 
@@ -114,7 +117,7 @@ def test_a_row_scores_the_same_alone_and_after_saving(corpus, member, path):
 def test_one_label_and_identical_rows(path):
     targets, blocks = np.arange(12)[:, None] < 3, np.arange(12) % 3
     empty = Tfidf.fit(Texts([""] * 12)).transform(Texts([""] * 12))
-    for fit, inputs in [(ridge.fit_words, empty), (kernel.fit_kernel, np.ones((12, 4), np.float16))]:
+    for fit, inputs in [(fit_words, empty), (fit_kernel, np.ones((12, 4), np.float16))]:
         model, [scores] = fit(inputs, targets, blocks, [(0,)])
         np.testing.assert_allclose([*scores, *model.predict(inputs)], 0.25, atol=0.01)
     assert np.isfinite(svm.fit_svm(empty, targets, blocks, [])[0].predict(empty)).all()
@@ -123,10 +126,10 @@ def test_one_label_and_identical_rows(path):
 def test_pruning_keeps_the_weights_that_matter(corpus, monkeypatch):
     texts, _, targets = corpus
     features = Tfidf.fit(texts).transform(texts)
-    whole, _ = ridge.fit_words(features, targets, BLOCKS, [])
+    whole, _ = fit_words(features, targets, BLOCKS, [])
     monkeypatch.setattr(linear, "_BUDGET", 0)
     monkeypatch.setattr(linear, "_LEAST", features.shape[1] // 2)
-    pruned, _ = ridge.fit_words(features, targets, BLOCKS, [])
+    pruned, _ = fit_words(features, targets, BLOCKS, [])
     assert len(pruned.weights) < 0.6 * len(whole.weights)
     assert np.abs(pruned.predict(features) - whole.predict(features)).mean() < 0.02
 
@@ -170,7 +173,7 @@ def test_no_training_word_is_saved():
 def test_languages_without_spaces(texts, new, names):
     texts, new = Texts(texts), Texts(new)
     tfidf = Tfidf.fit(texts)
-    model, _ = ridge.fit_words(tfidf.transform(texts), np.eye(2, dtype=bool), np.arange(2), [])
+    model, _ = fit_words(tfidf.transform(texts), np.eye(2, dtype=bool), np.arange(2), [])
     for scores in (model.predict(tfidf.transform(new)), NameOverlap.fit(names, texts).predict(new)):
         assert (scores.diagonal() > scores[::-1].diagonal() + 0.02).all()
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from tailfold.config.checking import check, require
-from tailfold.config.schema import BASELINE, FeatureSet, Name, Recipe, Section, Strings, TaskSchema, Train
+from tailfold.config.schema import BASELINE, FeatureSet, Name, Recipe, Ridge, Section, Strings, TaskSchema, Train
 from tailfold.errors import TailfoldError
 
 
@@ -36,11 +36,12 @@ def parse_train(
     wanted = {} if choice.members and choice.kinds == "auto" else _by_kind(choice.kinds, task, features, neural)
     members: dict[str, Recipe] = {}
     for name, listed in (wanted | (choice.members or {})).items():
-        own, where = dict(listed or {}), f"{key}.members.{name}"
+        own, where = wanted.get(name, {}) | (listed or {}), f"{key}.members.{name}"
         require(kind := own.get("kind", "neural"), valid, f"{where}.kind")
         only = name if name in features else next(iter(features)) if len(features) == 1 else None
         own["features"] = own.get("features") or shared.get("features") or only
-        members[name] = check(task.neural, shared | own, where) if kind == "neural" else check(Recipe, own, where)
+        section = {"neural": task.neural, "words": Ridge, "kernel": Ridge}.get(kind, Recipe)
+        members[name] = check(section, shared | own if kind == "neural" else own, where)
         require(own["features"], features, f"{where}.features")
         read = features[own["features"]]
         if kind in ("neural", *task.over_vectors) and not read.has_encoder:

@@ -31,7 +31,6 @@ def _as_list(value: Any) -> Any:
 Strings = Annotated[list[str], BeforeValidator(_as_list)]
 BASELINE = "baseline.model"  # its name among the members, none of which can have it
 Pooling = Literal["mean", "max", "first"]
-Poolings = Annotated[list[Pooling], BeforeValidator(_as_list), Field(min_length=1)]
 
 
 class Section(BaseModel):
@@ -145,7 +144,7 @@ class FeatureSet(Section):
     revision: str | None = None
     view: str = "text"
     layers: Literal["auto"] | Annotated[list[int], Field(min_length=1)] = "auto"
-    pooling: Poolings = ["mean"]
+    pooling: Annotated[list[Pooling], BeforeValidator(_as_list), Field(min_length=1)] = ["mean"]
     token_layer: int | Literal["auto"] | None = "auto"
     trainable_layers: NonNegativeInt | Literal["all"] = 0
     max_tokens: Annotated[int, Field(ge=16)] = 512
@@ -156,7 +155,6 @@ class FeatureSet(Section):
 
 
 class LabelFeatureSet(FeatureSet):
-    pooling: Poolings = ["mean", "max"]
     token_layer: int | Literal["auto"] | None = None
 
 
@@ -174,6 +172,10 @@ class Recipe(Section):
 
     kind: str
     features: str | None = None
+
+
+class Ridge(Recipe):
+    penalty: Annotated[float, Field(ge=0.01)] = 0.5  # below this, single precision cannot solve it
 
 
 class Neural(Recipe):

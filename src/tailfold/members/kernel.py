@@ -8,7 +8,6 @@ import numpy as np
 from tailfold.members import dual
 from tailfold.members.dual import HeldOut
 
-PENALTY = 0.5
 _LANDMARKS = 4096
 _LEVELS = 32  # to a standard deviation, so that a byte spans four each way
 _CHUNK = 2048  # rows
@@ -45,7 +44,7 @@ class Kernel:
 
 
 def fit_kernel(
-    vectors: np.ndarray, targets: np.ndarray, blocks: np.ndarray, held_out: HeldOut, penalty: float = PENALTY
+    vectors: np.ndarray, targets: np.ndarray, blocks: np.ndarray, held_out: HeldOut, penalty: float
 ) -> tuple[Kernel, list[np.ndarray]]:
     """The model of all rows, and for each tuple of blocks, its rows' scores by a model that never saw its labels."""
     from scipy.linalg.blas import ssyrk

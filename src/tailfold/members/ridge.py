@@ -10,7 +10,6 @@ from tailfold.members.batches import Batch, Batches, fit_folds, in_threads, labe
 from tailfold.members.dual import HeldOut
 from tailfold.members.linear import Linear, column_lengths, prune
 
-PENALTY = 1.0
 _BATCH = 256
 _EPOCHS = 4
 _COMMON = 1 / 40  # a column in this share of the rows is quicker to multiply densely
@@ -18,7 +17,7 @@ _STRIPE = 512
 
 
 def fit_words(
-    features: csr_array, targets: np.ndarray, blocks: np.ndarray, held_out: HeldOut, penalty: float = PENALTY
+    features: csr_array, targets: np.ndarray, blocks: np.ndarray, held_out: HeldOut, penalty: float
 ) -> tuple[Linear, list[np.ndarray]]:
     """The model of all rows, and for each tuple of blocks, its rows' scores by a model that never saw its labels."""
     if len(targets) > dual.MAX_EXACT_ROWS:

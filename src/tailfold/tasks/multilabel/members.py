@@ -33,7 +33,7 @@ class Words(AllFolds):
         return _pack(tfidf=tfidf, model=model), scores
 
     def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
-        return fit_words(features, problem.dataset.targets, problem.blocks, problem.held_out)
+        return fit_words(features, problem.dataset.targets, problem.blocks, problem.held_out, self.recipe.penalty)
 
     def restore(self, weights: Arrays) -> Score:
         vectorize, model = self._vectorizer(_unpack(Tfidf, weights, "tfidf")), _unpack(Linear, weights, "model")
@@ -77,7 +77,8 @@ class VectorKernel(AllFolds):
     uses_encoder = True
 
     def solve(self, problem: Problem) -> _Solved:
-        model, scores = fit_kernel(problem.vectors, problem.dataset.targets, problem.blocks, problem.held_out)
+        targets, penalty = problem.dataset.targets, self.recipe.penalty
+        model, scores = fit_kernel(problem.vectors, targets, problem.blocks, problem.held_out, penalty)
         return _pack(model=model), scores
 
     def restore(self, weights: Arrays) -> Score:
