@@ -130,15 +130,18 @@ datasets:
           pooling: [mean]
           token_layer: null
           trainable_layers: 0
-        rewrite:
-          encoder: sentence-transformers/all-mpnet-base-v2
-          view: rewrite
-          layers: auto
+        large:  # a second, unlike trunk gains more than a second view
+          encoder: FacebookAI/roberta-large
+          view: premise
+          layers: [10, 14, 18]
           pooling: [mean]
           token_layer: null
           trainable_layers: 0
     train:
-      kinds: auto
+      kinds: [words, kernel]  # the labels' names do not help here
+      members:
+        premise-words: {penalty: 2}
+        premise-kernel: {penalty: 1.5}
       loss: auto
       epochs: auto
       learning_rate: auto

@@ -12,7 +12,7 @@ from tailfold.members.linear import Linear
 
 COST = 0.3
 _BATCH = 128
-_EPOCHS = 5
+_EPOCHS = 3  # more change the margins a little, and the F1 not at all
 _LEAST_STEPS = 100
 _INNER_STEPS = 8
 _BIAS = 0.2  # the value of the constant feature; a larger one would shorten every step
