@@ -130,7 +130,11 @@ def test_an_empty_text_is_scored_as_it_is_predicted():
 
 def test_codes_for_names_add_no_member():
     coded = TRAIN.assign(labels=[[f"L{len(label)}{ord(label[0])}" for label in own] for own in TRAIN.labels])
-    assert list(tailfold.fit(coded, labels="labels", encoder="none").manifest.members) == ["words", "centroids"]
+    assert list(tailfold.fit(coded, labels="labels", encoder="none").manifest.members) == [
+        "words",
+        "centroids",
+        "keywords",
+    ]
 
 
 def test_thirty_rows_and_a_label_with_one_row_give_a_model():

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from tailfold.members import centroids, dual, kernel, linear, ridge, svm
+from tailfold.members import centroids, dual, kernel, keywords, linear, ridge, svm
 from tailfold.members.names import NameCosine, NameOverlap, is_meaningful, spell_out
 from tailfold.members.ngrams import Texts, Tfidf
 
@@ -73,6 +73,21 @@ def test_centroid_scores_are_cosines_with_each_labels_mean_row(corpus):
     for train, scored, found in splits(model, features, scores):
         slow = features[scored] @ normalize(targets[train].T @ features[train].toarray()).T
         np.testing.assert_allclose(found, slow, atol=0.001)
+
+
+def test_keyword_scores_are_the_best_smoothed_share_of_a_rows_features(corpus):
+    texts, _, targets = corpus
+    features = Tfidf.fit(texts).transform(texts)
+    model, [held, *_] = keywords.fit_keywords(features, targets, BLOCKS, HELD_OUT)
+    present = features.toarray() > 0
+    for train, scored, found in [
+        (BLOCKS > 0, BLOCKS == 0, held),
+        (BLOCKS >= 0, BLOCKS >= 0, model.strongest(features)),
+    ]:
+        hits, prior = present[train].T @ targets[train].astype(float), keywords.PRIOR_ROWS
+        shares = (hits + prior * targets[train].mean(axis=0)) / (present[train].sum(axis=0)[:, None] + prior)
+        shares *= (hits > 0) & (shares >= keywords.LEAST_SHARE)
+        np.testing.assert_allclose(found, [shares[row].max(axis=0) for row in present[scored]], atol=0.001)
 
 
 def test_kernel_scores_equal_a_refit(corpus, path):

@@ -274,7 +274,7 @@ TASKS = {
         LabelRecipe,
         Ensemble,
         "svm",
-        ("words", "centroids", "names"),
+        ("words", "centroids", "keywords", "names"),
         ("kernel", "similarity"),
     ),
     "ecpe": TaskSchema(PrepareDocuments, Encode, PairRecipe, PairEnsemble, "position"),

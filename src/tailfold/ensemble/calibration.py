@@ -13,7 +13,7 @@ from tailfold.ensemble.logistic import fit_logistic, sigmoid
 
 _CHUNK = 1 << 16  # cells, few enough for their inputs to stay in the processor's cache
 _MAX_READ = 1 << 25  # cells; beyond this, rows are sampled
-_NEGATIVES = 40_000  # cells that the regression sees, besides the positives
+_NEGATIVES = 120_000  # cells that the regression sees, besides the positives
 _LEAST_THRESHOLD = 0.1
 
 

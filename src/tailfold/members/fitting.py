@@ -28,6 +28,7 @@ KINDS = {
     "neural": "tailfold.members.neural.member:NeuralMember",
     "words": "tailfold.tasks.multilabel.members:Words",
     "centroids": "tailfold.tasks.multilabel.members:Centroids",
+    "keywords": "tailfold.tasks.multilabel.members:Keywords",
     "kernel": "tailfold.tasks.multilabel.members:VectorKernel",
     "names": "tailfold.tasks.multilabel.members:Names",
     "similarity": "tailfold.tasks.multilabel.members:Similarity",

@@ -1,6 +1,6 @@
 """A linear model over sparse features, pruned so that its size does not grow as features times labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,13 @@ class Linear:
         return cls(matrix.indptr, labels, matrix.data.astype(np.float16), intercepts.astype(np.float32))
 
     def predict(self, features: csr_array) -> np.ndarray:
+        return self._by_chunk(features, lambda rows, weights: (rows @ weights).toarray())
+
+    def strongest(self, features: csr_array) -> np.ndarray:
+        """For each label, the largest weight among the row's features, in the place of their weighted sum."""
+        return self._by_chunk(features, _largest)
+
+    def _by_chunk(self, features: csr_array, score: Callable[[csr_array, csr_array], np.ndarray]) -> np.ndarray:
         # Only the weights that these rows use are widened, so one row does not pay for the whole model.
         used, compact = drop_empty_columns(features)
         counts = self.starts[used + 1] - self.starts[used]
@@ -38,8 +45,15 @@ class Linear:
         scores = np.empty((features.shape[0], len(self.intercepts)), np.float16)
         for start in range(0, len(scores), _CHUNK):
             rows = compact[start : start + _CHUNK] if len(scores) > _CHUNK else compact
-            scores[start : start + _CHUNK] = (rows @ weights).toarray() + self.intercepts
+            scores[start : start + _CHUNK] = score(rows, weights) + self.intercepts
         return scores
+
+
+def _largest(rows: csr_array, weights: csr_array) -> np.ndarray:
+    (count, _), (_, labels), own = rows.shape, weights.shape, weights[rows.indices]
+    found, firsts = np.zeros(count * labels, np.float32), np.arange(count) * labels
+    np.maximum.at(found, firsts.repeat(np.diff(own.indptr[rows.indptr])) + own.indices, own.data)
+    return found.reshape(count, labels)
 
 
 def drop_empty_columns(features: csr_array) -> tuple[np.ndarray, csr_array]:

@@ -12,6 +12,7 @@ from tailfold.data.split import Split
 from tailfold.members.all_folds import AllFolds, Problem, Rows, Score
 from tailfold.members.centroids import fit_centroids
 from tailfold.members.kernel import Kernel, fit_kernel
+from tailfold.members.keywords import fit_keywords
 from tailfold.members.linear import Linear
 from tailfold.members.names import NameCosine, NameOverlap, is_meaningful
 from tailfold.members.ngrams import Texts, Tfidf
@@ -37,7 +38,10 @@ class Words(AllFolds):
 
     def restore(self, weights: Arrays) -> Score:
         vectorize, model = self._vectorizer(_unpack(Tfidf, weights, "tfidf")), _unpack(Linear, weights, "model")
-        return lambda rows: model.predict(vectorize(rows))
+        return lambda rows: self.score(model, vectorize(rows))
+
+    def score(self, model: Linear, features: Any) -> np.ndarray:
+        return model.predict(features)
 
     def _vectorizer(self, tfidf: Tfidf) -> Callable[[Rows], Any]:
         """Members that have the same vocabulary share their features."""
@@ -59,6 +63,16 @@ class Centroids(Words):
         return fit_centroids(features, problem.dataset.targets, problem.blocks, problem.held_out)
 
 
+class Keywords(Words):
+    """How often the text's most telling feature comes with the label."""
+
+    def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
+        return fit_keywords(features, problem.dataset.targets, problem.blocks, problem.held_out)
+
+    def score(self, model: Linear, features: Any) -> np.ndarray:
+        return model.strongest(features)
+
+
 class SvmWords(Words):
     """The baseline: a class-weighted linear SVM on the same features."""
 
@@ -66,9 +80,8 @@ class SvmWords(Words):
         model, margins = fit_svm(features, problem.dataset.targets, problem.blocks, problem.held_out)
         return model, list(map(_squashed, margins))
 
-    def restore(self, weights: Arrays) -> Score:
-        margins = super().restore(weights)
-        return lambda rows: _squashed(margins(rows))
+    def score(self, model: Linear, features: Any) -> np.ndarray:
+        return _squashed(model.predict(features))
 
 
 class VectorKernel(AllFolds):
