@@ -82,6 +82,15 @@ def test_a_label_is_lifted_by_one_that_it_comes_with():
     assert ((found[:, 1] > 0.5) == targets[:, 1]).mean() > 0.95
 
 
+def test_labels_with_one_row_do_not_teach_the_vote_to_distrust_a_member():
+    targets = np.eye(400, dtype=bool)[:, :40].copy()
+    targets[40:80, :5] = np.eye(5, dtype=bool).repeat(8, axis=0)
+    # Out of fold, a member cannot find a label's only row.
+    scores = targets * (np.arange(40) < 5) * 0.5 + np.random.default_rng(0).normal(0, 0.02, targets.shape)
+    model = fit_calibration([scores], targets, False)
+    assert (model.probabilities([np.eye(40)[[20]] * 0.5]) >= model.thresholds)[0].nonzero()[0].tolist() == [20]
+
+
 @pytest.mark.parametrize("rows", [200, 2000])
 def test_a_label_with_no_row_is_predicted_by_its_name_alone(rows):
     generator = np.random.default_rng(0)

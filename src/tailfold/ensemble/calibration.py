@@ -91,11 +91,9 @@ def fit_calibration(
     starts = (cells[order] % labels).searchsorted(np.arange(labels + 1))
     counts, answers = (counts * stands_for[cells // labels])[order], targets.ravel()[cells[order]]
 
-    # Macro-F1 counts each label alike, so the common ones must not settle the shared weights alone.
-    emphasis = (1 + support) ** -0.5
-    weighted = (counts * (emphasis / np.average(emphasis, weights=1 + support)).repeat(np.diff(starts))).astype(
-        np.float32
-    )
+    # A label's only row was scored by members that had no row of it, unlike those that ship. It would teach the vote
+    # to distrust them, so such a label is left out, and gets the weights of one with two rows.
+    informative = ((support > 1) | (support.max() <= 1)).repeat(np.diff(starts))
 
     def fit_pass() -> tuple[np.ndarray, np.ndarray]:
         parts = []
@@ -104,7 +102,7 @@ def fit_calibration(
             dense = model.inputs(scores, rows[chunk])
             parts.append(dense.reshape(len(dense), -1).take(cells[low:high] - chunk.start * labels, axis=1))
         inputs = np.hstack(parts).take(order, axis=1)
-        return inputs, fit_logistic(inputs, answers, weighted, starts, np.log1p(support))
+        return inputs, fit_logistic(inputs, answers, counts * informative, starts, np.log1p(support.clip(min=2)))
 
     _, model.first = fit_pass()
     inputs, model.second = fit_pass()
@@ -112,7 +110,7 @@ def fit_calibration(
         # Such a label is treated as the rarest of the others would be, if only its name were known.
         used = np.concatenate([[True], np.tile(by_name, 4), [True, False, False]])[:, None]
         traits = np.log1p(support.clip(min=support[seen].min()))
-        weights = fit_logistic(inputs * used, answers, weighted * seen.repeat(np.diff(starts)), starts, traits)
+        weights = fit_logistic(inputs * used, answers, counts * seen.repeat(np.diff(starts)), starts, traits)
         model.second[:, ~seen] = weights[:, ~seen]
     parts = [slice(*ends) for ends in pairwise(starts)]
     best = [_best_f1(sigmoid(w @ inputs[:, part]), counts[part]) for w, part in zip(model.second.T, parts, strict=True)]
