@@ -35,6 +35,7 @@ _ENCODERS: dict[str, tuple[float | None, Settings]] = {
 _EACH_VIEW = [{"features": view} for view in _VIEWS]
 _JOINED = {"augment.min_share": 0.15, "augment.max_growth": 2.0, "augment.views": ["augment"]}
 _ONE_HEAD = {
+    "train.kinds": "auto",
     "train.learning_rate": 0.0007,
     "train.weight_decay": 2.5,
     "ensemble.method": "average",

@@ -29,12 +29,11 @@ _COPIED = (
 
 
 def settings_of(dataset: str, encoder: str) -> dict[str, Any]:
-    """The dataset's sections in params.yaml, with its first feature set alone."""
+    """The dataset's sections in params.yaml, with its first feature set alone and the default members."""
     settings = yaml.safe_load((CHECKOUT / "params.yaml").read_bytes())["datasets"][dataset]
     first = next(iter(settings["encode"]["features"].values()))
     settings["encode"]["features"] = {"main": {**first, "encoder": encoder, "view": first.get("view", "text")}}
-    settings["augment"] = {}
-    return settings
+    return settings | {"augment": {}, "train": {}}
 
 
 @contextmanager
