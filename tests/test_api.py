@@ -134,6 +134,7 @@ def test_codes_for_names_add_no_member():
         "words",
         "centroids",
         "keywords",
+        "svm",
     ]
 
 

@@ -58,7 +58,9 @@ def count(database, query):
 
 def stop(project, when, how):
     """Start `dvc repro`, and stop it as soon as `when` holds. No process may be left."""
-    with psutil.Popen(["dvc", "repro", "-q"], cwd=project.root, env=environment(), start_new_session=True) as dvc:
+    # Under a shell's background job, Ctrl-C would be ignored.
+    own_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with psutil.Popen(["dvc", "repro", "-q"], cwd=project.root, env=environment(), **own_terminal) as dvc:
         wait_for(lambda: when() or dvc.poll() is not None)
         assert dvc.poll() is None
         family = dvc.children(recursive=True)

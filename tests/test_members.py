@@ -22,7 +22,9 @@ from tailfold.encoders.features import map_features
 from tailfold.members.fitting import KINDS, fit_members, make_member
 from tailfold.tasks import read_dataset
 
-CASES = [(name, kind) for name, own in TASKS.items() for kind in (*own.over_words, *own.over_vectors, own.baseline)]
+CASES = [
+    (name, kind) for name, own in TASKS.items() for kind in sorted({*own.over_words, *own.over_vectors, own.baseline})
+]
 CASES += [(name, "neural") for name in TASKS]
 DESCRIPTIONS = {"billing": "invoice refund", "crash": "frozen broken", "login": "password locked"}
 

@@ -46,11 +46,11 @@ def test_a_wrong_parameter_names_its_key_and_the_valid_values(override, message)
 @pytest.mark.parametrize(
     ("override", "kinds"),
     [
-        ("train.kinds=auto", {"words", "centroids", "keywords", "names", "kernel", "similarity"}),
-        ("train.loss=focal", {"words", "centroids", "keywords", "names", "kernel", "similarity", "neural"}),
-        ("augment.min_share=0.1", {"words", "centroids", "keywords", "names", "kernel", "similarity", "neural"}),
-        ("encode.features.main.trainable_layers=2", {"words", "centroids", "keywords", "names", "neural"}),
-        ("encode.features.main.encoder=none", {"words", "centroids", "keywords", "names"}),
+        ("train.kinds=auto", {"words", "centroids", "keywords", "svm", "names", "kernel", "similarity"}),
+        ("train.loss=focal", {"words", "centroids", "keywords", "svm", "names", "kernel", "similarity", "neural"}),
+        ("augment.min_share=0.1", {"words", "centroids", "keywords", "svm", "names", "kernel", "similarity", "neural"}),
+        ("encode.features.main.trainable_layers=2", {"words", "centroids", "keywords", "svm", "names", "neural"}),
+        ("encode.features.main.encoder=none", {"words", "centroids", "keywords", "svm", "names"}),
         ("train.kinds=[svm,neural]", {"svm", "neural"}),
     ],
 )

@@ -34,7 +34,9 @@ def tracked(clone):
 
 def assert_complete(client, children, members):
     names = [f"{dataset}/{stage}" for dataset in members for stage in DATASET_STAGES]
-    names += [f"arguments/{kind}/all" for kind in ("words", "centroids", "keywords", "names", "kernel", "similarity")]
+    names += [
+        f"arguments/{kind}/all" for kind in ("words", "centroids", "keywords", "svm", "names", "kernel", "similarity")
+    ]
     names += [f"{dataset}/{member}/fold{n}" for dataset in members for member in members[dataset] for n in (1, 2, 3)]
     assert Counter(child.info.run_name for child in children) == Counter(names)
     for child in (child for child in children if "/fold" in child.info.run_name):

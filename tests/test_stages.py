@@ -123,8 +123,8 @@ def test_clearing_the_caches_keeps_just_what_the_current_result_needs(workspace,
         assert "A stage is using the caches" in shell("tailfold cache --clear", workspace.root, check=False)
     main(["cache", "--clear"])
     (kept,) = (workspace.root / ".tailfold/features").iterdir()
-    # Three heads, six members in closed form, and the baseline.
-    assert kept.stat().st_size < sizes[kept] and before > len(list((workspace.root / ".tailfold/jobs").iterdir())) == 10
+    # Three heads, seven other members, and the baseline.
+    assert kept.stat().st_size < sizes[kept] and before > len(list((workspace.root / ".tailfold/jobs").iterdir())) == 11
     assert ".tailfold/features" in capsys.readouterr().out
     workspace.run("arguments", last="train")
     said = capsys.readouterr().out

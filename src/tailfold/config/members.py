@@ -24,7 +24,7 @@ def parse_train(
     # `auto` keeps a key in params.yaml, where `dvc exp run -S` can reach it, without setting it.
     shared = {name: value for name, value in given.items() if value != "auto" or name not in task.neural.model_fields}
     check(task.neural, shared, key)
-    valid = ["neural", *task.over_words, *task.over_vectors, task.baseline]
+    valid = list(dict.fromkeys(["neural", *task.over_words, *task.over_vectors, task.baseline]))
     for kind in [] if choice.kinds == "auto" else choice.kinds:
         require(kind, valid, f"{key}.kinds")
     # Only a neural member uses these, so each asks for one.

@@ -274,7 +274,7 @@ TASKS = {
         LabelRecipe,
         Ensemble,
         "svm",
-        ("words", "centroids", "keywords", "names"),
+        ("words", "centroids", "keywords", "svm", "names"),
         ("kernel", "similarity"),
     ),
     "ecpe": TaskSchema(PrepareDocuments, Encode, PairRecipe, PairEnsemble, "position"),

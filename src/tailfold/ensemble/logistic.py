@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-_SHARED, _SLOPE, _OWN = 0.3, 3.0, 15.0  # penalties
+_SHARED, _SLOPE, _OWN = 3.0, 10.0, 15.0  # penalties
 _SHARED_BIAS, _OWN_BIAS = 0.01, 3.0
 _STEPS = 40
 _TOLERANCE = 0.5  # in nats, over the whole data

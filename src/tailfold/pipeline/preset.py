@@ -96,11 +96,12 @@ def restore() -> None:
             edited = yaml.load(current)
             _undo(edited, yaml.load(pending["applied"]), yaml.load(pending["before"]))
             yaml.dump(edited, scratch)
+            load_params(scratch)
     _reattach(pending["branch"])
     PENDING.unlink()
 
 
-def _undo(edited: dict[str, Any], applied: dict[str, Any], before: dict[str, Any]) -> None:
+def _undo(edited: Any, applied: Any, before: Any) -> None:
     """Put back each value that the overrides changed, unless the user has changed it since."""
     for key in {**before, **applied}:
         now, overridden, original = (side.get(key, _ABSENT) for side in (edited, applied, before))
@@ -111,6 +112,10 @@ def _undo(edited: dict[str, Any], applied: dict[str, Any], before: dict[str, Any
                 del edited[key]
             else:
                 edited[key] = original
+                # A comment sits differently beside a list in brackets, and in the wrong place it breaks the file.
+                edited.ca.items.pop(key, None)
+                if key in before.ca.items:
+                    edited.ca.items[key] = before.ca.items[key]
 
 
 def _reattach(branch: str) -> None:

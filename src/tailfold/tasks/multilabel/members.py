@@ -74,11 +74,16 @@ class Keywords(Words):
 
 
 class SvmWords(Words):
-    """The baseline: a class-weighted linear SVM on the same features."""
+    """A class-weighted linear SVM on the same features. It votes, and alone it is the baseline."""
 
     def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
-        model, margins = fit_svm(features, problem.dataset.targets, problem.blocks, problem.held_out)
-        return model, list(map(_squashed, margins))
+        targets, memo = problem.dataset.targets, problem.dataset.memo
+        # The baseline and the voter are the same fit. The memo holds the features, so their address stands for them.
+        key = ("svm", id(features), sha256(targets).digest(), problem.blocks.tobytes(), *problem.held_out)
+        if key not in memo:
+            model, margins = fit_svm(features, targets, problem.blocks, problem.held_out)
+            memo[key] = model, list(map(_squashed, margins))
+        return memo[key]
 
     def score(self, model: Linear, features: Any) -> np.ndarray:
         return _squashed(model.predict(features))
