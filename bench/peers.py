@@ -138,7 +138,11 @@ def fasttext_runs(train: Rows) -> Iterator[Trained]:
     for rate, ngrams in product((0.5, 1.0), (1, 2)):
         start = time.perf_counter()
         options = {"lr": rate, "epoch": 50, "wordNgrams": ngrams, "loss": loss, "thread": torch.get_num_threads()}
-        model = fasttext.train_supervised("fasttext.txt", bucket=200_000, verbose=0, **options)
+        try:
+            model = fasttext.train_supervised("fasttext.txt", bucket=200_000, verbose=0, **options)
+        except RuntimeError as error:  # a high rate can diverge
+            print(f"fastText with {options} is left out: {error}")
+            continue
         yield Trained(time.perf_counter() - start, partial(predict, model))
 
 
