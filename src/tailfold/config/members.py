@@ -40,7 +40,7 @@ def parse_train(
         require(kind := own.get("kind", "neural"), valid, f"{where}.kind")
         only = name if name in features else next(iter(features)) if len(features) == 1 else None
         own["features"] = own.get("features") or shared.get("features") or only
-        section = {"neural": task.neural, "words": Ridge, "kernel": Ridge}.get(kind, Recipe)
+        section = task.neural if kind == "neural" else Ridge if kind in ("words", "kernel") else Recipe
         members[name] = check(section, shared | own if kind == "neural" else own, where)
         require(own["features"], features, f"{where}.features")
         read = features[own["features"]]

@@ -53,7 +53,7 @@ def find_groups(examples: Sequence[Example], views: Collection[str], near: bool 
 
 def similar_pairs(texts: Sequence[str]) -> set[tuple[float, int, int]]:
     """The estimated Jaccard similarity and positions of texts that share most of their shingles, in linear time."""
-    sketches, found = _sketches(texts), set()
+    sketches, found = _sketches(texts), set[tuple[float, int, int]]()
     for start in range(0, _BINS, _BAND):
         band = np.ascontiguousarray(sketches[:, start : start + _BAND])
         rows = np.flatnonzero((band != _EMPTY).any(axis=1))

@@ -30,7 +30,7 @@ class Calibration:
     def probabilities(self, scores: Sequence[np.ndarray]) -> np.ndarray:
         """`scores` holds each member's (rows, labels) array, in the order of the fit."""
         result = np.empty(scores[0].shape, np.float32)
-        for rows in _chunks(len(result), result.shape[1]):
+        for rows in _chunks(len(result), scores[0].shape[1]):
             chances = _chances(self.inputs(scores, rows), self.second)
             result[rows] = chances / chances.sum(axis=1, keepdims=True) if self.exclusive else chances
         return result

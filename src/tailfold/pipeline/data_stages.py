@@ -55,7 +55,8 @@ def run_split(paths: Paths, settings: Settings) -> None:
 
 def load_split(paths: Paths) -> Split:
     stored = read_json(paths.work("split") / "split.json")
-    return Split(**{name: value if name == "folds" else np.array(value, int) for name, value in stored.items()})
+    blocks, groups, repeated = (np.array(stored[name], int) for name in ("blocks", "groups", "repeated"))
+    return Split(blocks, groups, stored["folds"], repeated)
 
 
 def run_augment(paths: Paths, settings: Settings) -> None:

@@ -64,10 +64,9 @@ def vector(cell: Any) -> list[Any] | None:
         if len(entries) < 3:  # "1,0" is also a number with a decimal comma
             return None
     try:
-        valid = isinstance(entries, list) and len(entries) > 1 and all(map(_is_entry, set(entries)))
+        return entries if isinstance(entries, list) and len(entries) > 1 and all(map(_is_entry, set(entries))) else None
     except TypeError:
         return None
-    return entries if valid else None
 
 
 def _is_entry(entry: Any) -> bool:

@@ -90,7 +90,7 @@ class LabelColumns:
                 f"{table.source} has no 0/1 columns. Name the column that holds the labels, with `labels` (--labels). "
                 f"Its columns: {', '.join(list(filter(None, table.names))[:40])}."
             )
-        forms = dict(zip(groups, cycle(settings.label_form)))
+        forms: dict[str, str] = dict(zip(groups, cycle(settings.label_form)))
         for name, own in groups.items():
             if not own:
                 raise table.fault(0, f"{no_column(name, table.names)} Name the label columns with `labels` (--labels).")
@@ -123,7 +123,7 @@ class LabelColumns:
                 self.names = self.names or names
         read = {"flags": self._flag, "list": self._list, "multi_hot": self._multi_hot}[form]
         if form == "multi_hot" and not names:
-            first = next(filter(None, (_checked(column, vector, cell) for cell in cells)), [])
+            first: list[Any] = next(filter(None, (_checked(column, vector, cell) for cell in cells)), [])
             names = list(map(str, range(len(first))))
         is_class = form == "list" and ("-1" in self._known or (not self._known and not names and _is_scale(cells)))
         return {

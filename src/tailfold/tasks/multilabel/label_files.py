@@ -47,7 +47,7 @@ def _name_lines(lines: Iterable[str], source: str) -> list[str] | dict[str, str]
         raise fault(source, names.index("") + 1, "the line is empty. Put one label on each line.")
     if re.fullmatch(r"((id|index)?[,;\t] *)?label(s|[ _]names?)?|(id|index)[,;\t] *name", names[0], re.IGNORECASE):
         raise fault(source, 1, f"{brief(names[0])} looks like a header. Remove it: the first line names label 0.")
-    numbered = [match.groups() for name in names if (match := re.fullmatch(r"(\d+)(?:[,;\t] *|: +)(\D.*)", name))]
+    numbered = [(match[1], match[2]) for name in names if (match := re.fullmatch(r"(\d+)(?:[,;\t] *|: +)(\D.*)", name))]
     return dict(numbered) if len(numbered) == len(names) else names
 
 

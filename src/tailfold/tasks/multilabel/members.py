@@ -79,7 +79,7 @@ class SvmWords(Words):
     def learn(self, features: Any, problem: Problem) -> tuple[Linear, list[np.ndarray]]:
         targets, memo = problem.dataset.targets, problem.dataset.memo
         # The baseline and the voter are the same fit. The memo holds the features, so their address stands for them.
-        key = ("svm", id(features), sha256(targets).digest(), problem.blocks.tobytes(), *problem.held_out)
+        key = ("svm", id(features), sha256(targets.data).digest(), problem.blocks.tobytes(), *problem.held_out)
         if key not in memo:
             model, margins = fit_svm(features, targets, problem.blocks, problem.held_out)
             memo[key] = model, list(map(_squashed, margins))
